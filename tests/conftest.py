@@ -1,0 +1,41 @@
+import os
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.support.command import Command
+from tests.support.web import Web
+
+
+@pytest.fixture
+def web():
+    """A scripted web. Reach it through `web.proxy`."""
+    with Web() as web:
+        yield web
+
+
+@pytest.fixture
+def yongyai(tmp_path):
+    """Runs the command in a subprocess, in `tmp_path`."""
+    with closing(Command(tmp_path)) as command:
+        yield command
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    """The folder of outside data, which the project may not redistribute."""
+    folder = os.environ.get("YONGYAI_TEST_DATA")
+    if not folder:
+        pytest.skip("YONGYAI_TEST_DATA is not set")
+    return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def thai_sites(test_data, tmp_path_factory):
+    """Real Thai sites as `HOST/path`. Serve them with `web.route("*", static_sites(thai_sites))`."""
+    folder = tmp_path_factory.mktemp("thai-sites")
+    with tarfile.open(test_data / "thai-sites.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
