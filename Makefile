@@ -1,0 +1,59 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+# Homebrew keeps Berkeley DB 5 off the compiler's path.
+ifneq ($(shell command -v brew),)
+export BERKELEYDB_DIR ?= $(shell brew --prefix berkeley-db@5)
+endif
+
+.PHONY: setup demo test lock berkeley-db
+
+setup: .venv/installed
+
+demo: setup
+	$(BIN)/yongyai demo
+
+test: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest --numprocesses 2
+
+# Run it after changing a dependency in pyproject.toml. Pins that still fit are kept.
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file requirements-dev.txt
+
+.venv/installed: pyproject.toml requirements-dev.txt | berkeley-db $(BIN)/pip
+	@echo "Installing yongyai and the packages pinned in requirements-dev.txt into .venv"
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	@touch $@
+	@echo "Ready: $(BIN)/yongyai"
+
+$(BIN)/uv: | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint requirements-dev.txt uv
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "yongyai needs Python 3.11 or later. Name one: make PYTHON=python3.11" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+# The berkeleydb package has no wheel: it compiles against the system's Berkeley DB.
+berkeley-db:
+	@if echo '#include <db.h>' | $(CC) $(if $(BERKELEYDB_DIR),-I"$(BERKELEYDB_DIR)/include") -E -dM - 2>/dev/null \
+		| grep -q DB_VERSION_MAJOR; then :; \
+	elif command -v apt-get >/dev/null; then \
+		echo "Installing Berkeley DB's headers (libdb-dev) with apt"; \
+		$(SUDO) apt-get update -qq; $(SUDO) apt-get install -qq --yes libdb-dev; \
+	elif command -v dnf >/dev/null; then \
+		echo "Installing Berkeley DB's headers (libdb-devel) with dnf"; \
+		$(SUDO) dnf install --assumeyes libdb-devel; \
+	elif command -v brew >/dev/null; then \
+		echo "Installing Berkeley DB (berkeley-db@5) with Homebrew"; \
+		brew install berkeley-db@5; \
+	else \
+		echo "Install Berkeley DB 5.3 with its headers, then run make again: see docs/install.md" >&2; exit 1; \
+	fi
