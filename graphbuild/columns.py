@@ -1,0 +1,66 @@
+"""A snapshot's columns: flat little-endian files, mapped into memory. docs/formats.md describes each."""
+
+import mmap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+ANCHOR = np.dtype([("count", "<u4"), ("domains", "<u4")])
+CAPTURE = np.dtype(
+    [
+        ("date", "<i8"),
+        ("offset", "<u8"),
+        ("input", "<u4"),
+        ("merged", "<u4"),
+        ("thai_share", "<f4"),
+        ("status", "<u2"),
+        ("fetched", "?"),
+        ("seed", "?"),
+    ]
+)
+
+
+def map_file(path: Path) -> mmap.mmap | bytes:
+    if not path.stat().st_size:
+        return b""  # mmap refuses an empty file
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def map_column(path: Path, dtype: DTypeLike) -> Array:
+    return np.frombuffer(map_file(path), dtype)
+
+
+def map_index(path: Path, count: int) -> memoryview:
+    """The count + 1 offsets that cut a column into lists, 32 or 64 bits wide as the file's size tells.
+
+    A memoryview, because it gives single items three times as fast as an array does.
+    """
+    data = memoryview(map_file(path))
+    return data.cast("I") if len(data) == 4 * (count + 1) else data.cast("Q")
+
+
+class Lists:
+    """NAME.bin cut by NAME.idx into `count` arrays."""
+
+    def __init__(self, folder: Path, name: str, count: int, dtype: DTypeLike) -> None:
+        self.values = map_column(folder / f"{name}.bin", dtype)
+        self.offsets = map_index(folder / f"{name}.idx", count)
+
+    def __getitem__(self, row: int) -> Array:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]
+
+
+class Strings:
+    """NAME.bin cut by NAME.idx into `count` UTF-8 strings."""
+
+    def __init__(self, folder: Path, name: str, count: int) -> None:
+        self.data = map_file(folder / f"{name}.bin")
+        self.offsets = map_index(folder / f"{name}.idx", count)
+
+    def __getitem__(self, row: int) -> str:
+        return self.data[self.offsets[row] : self.offsets[row + 1]].decode()

@@ -1,0 +1,124 @@
+"""A workspace's `graphs` folder: naming snapshots, finding them, and publishing one atomically."""
+
+import fcntl
+import os
+import shutil
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from crawler.errors import NotFoundError, UsageError, YongyaiError
+from graphbuild.manifest import FORMAT, MANIFEST, Options, read_json, write_json
+from graphbuild.settings import BuildSettings
+
+GRAPHS = "graphs"
+CURRENT = "current"
+MAX_NAME_BYTES = 200
+
+
+def names(workspace: Path) -> list[str]:
+    """The workspace's snapshots."""
+    found = (path.parent.name for path in (workspace / GRAPHS).glob(f"*/{MANIFEST}"))
+    return sorted(filter(_is_name, found))
+
+
+def locate(path: Path, name: str | None = None) -> Path:
+    """The folder of a workspace's snapshot (the newest by default), or `path` if it is a snapshot itself."""
+    if (path / MANIFEST).exists() and name in (None, CURRENT, path.resolve().name):
+        return path.resolve()
+    wanted = CURRENT if name is None else name
+    if (wanted == CURRENT or _is_name(wanted)) and (path / GRAPHS / wanted).is_dir():
+        return (path / GRAPHS / wanted).resolve()
+    if known := names(path):
+        raise NotFoundError(f"there is no graph named {wanted!r}; choose one of {', '.join(known[-10:])}")
+    raise NotFoundError("this workspace has no graph yet; run `yongyai crawl SEEDS` or `yongyai build`")
+
+
+def check_name(workspace: Path, name: str) -> None:
+    """Refuse a name that a new snapshot cannot have."""
+    if not _is_name(name):
+        raise UsageError(
+            f"{name!r} cannot name a graph; use letters, digits, '.', '-' and '_', start with a letter or "
+            f"a digit, keep to {MAX_NAME_BYTES} bytes, and avoid {CURRENT!r}"
+        )
+    if os.path.lexists(workspace / GRAPHS / name):
+        raise UsageError(f"a graph named {name!r} exists and is never overwritten; choose another --name")
+
+
+def dated_name(workspace: Path, now: datetime) -> str:
+    stamp = f"{now:%Y-%m-%dT%H%M%S}"
+    candidates = (stamp if serial == 1 else f"{stamp}-{serial}" for serial in count(1))
+    return next(name for name in candidates if not os.path.lexists(workspace / GRAPHS / name))
+
+
+class _Remembered(msgspec.Struct):
+    format: int
+    options: Options
+
+
+def remember_options(workspace: Path, settings: BuildSettings) -> Options:
+    """The options in force: those given now, which are stored, over those given before."""
+    path = workspace / "build.json"
+    options = Options()
+    if path.exists():
+        options = read_json(path, _Remembered, "delete it and give the build's options again").options
+    if settings.keep_query is not None:
+        options = Options(settings.keep_query)
+        workspace.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(".new")
+        write_json(draft, _Remembered(FORMAT, options))
+        _sync(draft)
+        draft.replace(path)
+    return options
+
+
+@contextmanager
+def building(workspace: Path) -> Iterator[Path]:
+    """Hold the workspace's build lock, and give an empty folder that is removed afterwards."""
+    graphs = workspace / GRAPHS
+    graphs.mkdir(parents=True, exist_ok=True)
+    with (graphs / ".lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise YongyaiError(f"another build is running in {workspace}; wait for it to end") from None
+        for leftover in graphs.glob(".build-*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        # A new name each time: a killed build's workers may still be writing to the old one.
+        scratch = graphs.resolve() / f".build-{os.urandom(4).hex()}"
+        scratch.mkdir()
+        try:
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def publish(draft: Path, workspace: Path, name: str) -> None:
+    """Make a finished folder the newest snapshot. After a crash, `current` is the old one or the new."""
+    graphs = workspace / GRAPHS
+    for path in (*draft.iterdir(), draft):
+        _sync(path)
+    link = draft.with_name(CURRENT)
+    link.symlink_to(name)
+    draft.rename(graphs / name)
+    link.replace(graphs / CURRENT)
+    _sync(graphs)
+
+
+def _is_name(name: str) -> bool:
+    # Thai vowel and tone marks are neither letters nor digits to Unicode.
+    allowed = all(letter in "._-" or unicodedata.category(letter)[0] in "LMN" for letter in name)
+    return allowed and name[:1].isalnum() and len(name.encode()) <= MAX_NAME_BYTES and name.lower() != CURRENT
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
