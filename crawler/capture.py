@@ -1,0 +1,60 @@
+"""A capture: one HTTP answer, with the URL and the time it was fetched."""
+
+import re
+from functools import cache
+
+import msgspec
+
+NO_DATE = -(2**62)  # Older than any real date.
+REDIRECTS = frozenset({301, 302, 303, 307, 308})
+NOTE_PREFIX = "X-Yongyai-"
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|meta|frameset|div|p|a)[\s>]", re.I)
+
+
+class Capture(msgspec.Struct, gc=False):
+    url: str
+    date: int  # Seconds since 1970, UTC.
+    status: int
+    head: bytes  # The status line and the headers, without the empty line that ends them.
+    body: bytes
+
+    def header(self, name: str) -> str | None:
+        """Return the first value of a header. Each byte becomes one character, so none is lost."""
+        found = header_pattern(name).search(self.head)
+        return found[1].strip().decode("latin-1") if found else None
+
+    def headers(self, name: str) -> list[str]:
+        return [value.strip().decode("latin-1") for value in header_pattern(name).findall(self.head)]
+
+    def note(self, name: str) -> str | None:
+        """Return something that the crawler knew of this capture."""
+        return self.header(NOTE_PREFIX + name)
+
+    def add_note(self, name: str, value: object) -> None:
+        self.head += f"\r\n{NOTE_PREFIX}{name}: {value}".encode()
+
+    @property
+    def ok(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def role(self) -> str:
+        """`page`, or one of the crawler's own errands, which are no part of the graph: `robots`, `sitemap`."""
+        return self.note("Role") or "page"
+
+    @property
+    def is_html(self) -> bool:
+        if content_type := self.header("Content-Type"):
+            return is_html_type(content_type)
+        return _LOOKS_LIKE_HTML.search(self.body, 0, 4096) is not None
+
+
+def is_html_type(content_type: str) -> bool:
+    return content_type.lower().startswith(_HTML_TYPES)
+
+
+@cache
+def header_pattern(name: str) -> re.Pattern[bytes]:
+    return re.compile(rb"\n(?i:%s):([^\n]*)" % name.encode())

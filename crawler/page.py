@@ -1,0 +1,168 @@
+"""What a capture says: its title, its links and how much of it is Thai."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from urllib.parse import quote
+
+import msgspec
+from ada_url import join_url
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
+from w3lib.encoding import html_to_unicode
+
+from crawler import thai, urls
+from crawler.capture import REDIRECTS, Capture
+from crawler.workers import OverLimitError, limits
+
+MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
+AGENT = "yongyai"  # The name by which robots rules address us.
+
+_ELEMENTS = "a, area, frame, iframe, meta, base, title, script, style"
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.S)
+_PAGE_RELATIVE = re.compile(r"[\x00- ]*(?:https?:)?[\x00- ]*(?:\?|$)", re.I)
+_NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
+_ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
+_NON_ASCII = re.compile(r"[\x80-\xff]+")
+_OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
+
+
+class Page(msgspec.Struct):
+    title: str = ""
+    links: dict[str, str] = {}  # Address → its first anchor that is not empty.
+    nofollow: set[str] = set()  # Addresses of which every link is nofollow.
+    bad_links: int = 0
+    cut_texts: int = 0  # Titles and anchors cut to MAX_TEXT_LENGTH.
+    thai_share: float = 0.0
+    follow: bool = True  # False if the page asks robots not to follow its links.
+
+
+def parse(capture: Capture) -> Page:
+    """Read a 2xx HTML page or a redirect. Raise OverLimitError if the page defeats the parser."""
+    if capture.status in REDIRECTS:
+        target = location(capture)
+        return Page(links={target: ""}) if target else Page(bad_links=1)
+    if not (capture.ok and capture.is_html):
+        return Page()
+    try:
+        with limits():
+            return _parse_html(capture)
+    except SelectolaxError as error:  # How the parser reports that it ran out of memory.
+        raise OverLimitError from error
+
+
+def location(capture: Capture) -> str | None:
+    """Return the address that a redirect names. Raw bytes are escaped as they are, whatever their encoding."""
+    if header := capture.header("Location"):
+        with suppress(ValueError):
+            return urls.resolve(
+                _NON_ASCII.sub(lambda raw: quote(raw[0], encoding="latin-1"), header), capture.url
+            )
+    return None
+
+
+def _parse_html(capture: Capture) -> Page:
+    encoding, text = html_to_unicode(capture.header("Content-Type"), capture.body, url=capture.url)
+    html = text.encode()
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
+    base: str | None = None
+    links: list[tuple[str, LexborNode | None, str | None]] = []  # The href, the element with its anchor, rel.
+
+    for element in tree.css(_ELEMENTS):
+        tag = element.tag
+        if tag == "a" or tag == "area":
+            attributes = element.attributes
+            if "href" in attributes:
+                links.append((attributes["href"] or "", element, attributes.get("rel")))
+        elif tag == "script" or tag == "style":
+            element.decompose(recursive=False)  # Code is neither anchor nor text.
+        elif tag == "meta":
+            if refresh := _read_meta(element, page):
+                links.append((refresh, None, None))
+        elif tag == "title":
+            if not page.title and element.parent and element.parent.tag in ("head", "body"):  # Not SVG's.
+                page.title = _cut(" ".join(element.text().split()), page)
+        elif tag == "base":
+            base = element.attributes.get("href") if base is None else base
+        elif source := element.attributes.get("src"):
+            links.append((source, None, None))
+
+    _add_links(page, links, _base_url(base, capture.url), encoding)
+    if thai.may_occur(html):
+        page.thai_share = thai.share((tree.body or tree).text())
+    return page
+
+
+def _read_meta(element: LexborNode, page: Page) -> str | None:
+    """Note a robots directive, or return where a refresh leads."""
+    attributes = element.attributes
+    content = attributes.get("content") or ""
+    if (attributes.get("name") or "").lower() in ("robots", AGENT) and _NOFOLLOW.search(content):
+        page.follow = False
+    if (attributes.get("http-equiv") or "").lower() == "refresh" and (found := _REFRESH.match(content)):
+        return found[1] or found[2] or found[3]
+    return None
+
+
+def _forbids_following(robots_tag: str) -> bool:
+    if addressee := _ADDRESSEE.match(robots_tag):
+        return addressee[1].lower() == AGENT and bool(_NOFOLLOW.search(robots_tag[addressee.end() :]))
+    return bool(_NOFOLLOW.search(robots_tag))
+
+
+def _base_url(href: str | None, url: str) -> str:
+    if href:
+        with suppress(ValueError):
+            if (base := join_url(url, href)).startswith(("http://", "https://")):
+                return base.partition("#")[0]
+    return url
+
+
+def _add_links(
+    page: Page, links: list[tuple[str, LexborNode | None, str | None]], base: str, encoding: str
+) -> None:
+    """Resolve the links and read their anchors. This is the inner loop of both the crawl and the build."""
+    resolved = _resolved_in(urls.node(base).rpartition("/")[0], encoding)
+    if len(resolved) > 4096:
+        resolved.clear()
+    on_this_page: dict[str, str] = {}
+    anchors = page.links
+    followed = set()
+    for link, element, rel in links:
+        href = link.partition("#")[0]
+        target = resolved.get(href) or on_this_page.get(href)
+        if target is None:
+            try:
+                target = urls.resolve(href, base, encoding) or _OTHER_SCHEME
+            except ValueError:
+                target = _MALFORMED
+            (on_this_page if _PAGE_RELATIVE.match(href) else resolved)[href] = target
+        if target is _OTHER_SCHEME or target is _MALFORMED:
+            page.bad_links += target is _MALFORMED
+            continue
+        if not (rel and "nofollow" in rel.lower()):
+            followed.add(target)
+        if not anchors.get(target):
+            anchor = (" ".join(element.text().split()) or _alt(element)) if element is not None else ""
+            if anchor:
+                anchors.pop(target, None)  # So that addresses which merge into one node keep the first text.
+            anchors[target] = anchor if len(anchor) <= MAX_TEXT_LENGTH else _cut(anchor, page)
+    page.nofollow = anchors.keys() - followed if page.follow else set(anchors)
+
+
+@lru_cache(maxsize=128)
+def _resolved_in(directory: str, encoding: str) -> dict[str, str]:
+    """Return the memo of resolved hrefs that the pages of a directory share, as they share most links."""
+    return {}
+
+
+def _alt(element: LexborNode) -> str:
+    for image in element.css("img[alt], area[alt]"):
+        if words := (image.attributes["alt"] or "").split():
+            return " ".join(words)
+    return ""
+
+
+def _cut(text: str, page: Page) -> str:
+    page.cut_texts += len(text) > MAX_TEXT_LENGTH
+    return text[:MAX_TEXT_LENGTH]

@@ -1,0 +1,29 @@
+"""Whether text is Thai, judged by its letters: a third of real Thai pages claim `lang="en"`."""
+
+import re
+import string
+
+# In UTF-8, U+0E00 to U+0E7F begin with one of these pairs.
+_THAI_LEADS = b"\xe0\xb8", b"\xe0\xb9"
+_THAI_REFERENCE = re.compile(rb"&#(?:0*3[5-7]\d\d|[xX]0*[eE][0-7]\w)")
+# One byte for each letter: ASCII letters, and first bytes other than those of punctuation and symbols.
+_LETTER_LEADS = {*string.ascii_letters.encode(), *range(0xC3, 0xEE)} - {0xE2}
+_NOT_LETTER_LEADS = bytes(byte for byte in range(256) if byte not in _LETTER_LEADS)
+
+
+def share(text: str) -> float:
+    """Return the share of the letters that are Thai.
+
+    >>> share("ข่าว news, 2570")
+    0.5
+    """
+    data = text.encode()
+    letters = len(data.translate(None, _NOT_LETTER_LEADS))
+    return sum(map(data.count, _THAI_LEADS)) / letters if letters else 0.0
+
+
+def may_occur(html: bytes) -> bool:
+    """Tell, from UTF-8 markup alone, whether its text is worth extracting for `share`."""
+    return (b"\xe0" in html and any(lead in html for lead in _THAI_LEADS)) or bool(
+        _THAI_REFERENCE.search(html)
+    )

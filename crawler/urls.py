@@ -1,0 +1,163 @@
+"""Canonical URLs.
+
+An *address* is what the crawler fetches: an http or https URL as the WHATWG standard parses it, in
+ASCII, without user info, fragment, session id or tracking parameters, and with its escapes in one
+spelling. A *node* is an address without its query. Unless they say otherwise, functions take addresses.
+"""
+
+import re
+import string
+from functools import lru_cache
+from urllib.parse import quote, unquote
+
+from ada_url import idna_to_unicode, join_url
+
+MAX_URL_LENGTH = 8192  # A Thai letter takes nine characters once escaped.
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_ESCAPE = re.compile(r"%[0-7][0-9A-Fa-f]|%[89A-F][a-f]|%[a-f][0-9A-Fa-f]")  # Those that may need respelling.
+_USER_INFO = re.compile(r"^(https?://)[^/]*@")
+_SESSION_ID = r"phpsessid|jsessionid|aspsessionid\w*"
+_PATH_SESSION = re.compile(rf";(?:{_SESSION_ID})=[^/;]*", re.IGNORECASE)
+_NOISE_PARAMETER = re.compile(rf"(?:{_SESSION_ID}|fbclid|utm_[^=]*)(?:=|$)", re.IGNORECASE)
+_NOISE_HINT = re.compile(r"sess|utm_|fbclid")
+_HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+_NON_ASCII = re.compile(r"[^\x00-\x7f]+")
+_NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])+")
+
+
+def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:
+    """Return the address of a link, or None for another scheme. Raise ValueError if it is malformed.
+
+    As in a browser, the path is escaped as UTF-8 and the query in the page's own encoding.
+
+    >>> resolve("../ก?q=ก#top", "http://a.test/d/p.html", "cp874")
+    'http://a.test/%E0%B8%81?q=%A1'
+    """
+    if not href.isascii() and not encoding.startswith("utf"):
+        path, mark, query = href.partition("?")
+        href = path + mark + _NON_ASCII.sub(lambda text: _escape(text[0], encoding), query)
+    url = join_url(base, href).partition("#")[0]
+    if not url.startswith(("http://", "https://")):
+        return None
+    if len(url) > MAX_URL_LENGTH:
+        raise ValueError(f"longer than {MAX_URL_LENGTH} characters")
+    # Tidying can uncover a dot segment or another escape, so it repeats until nothing changes.
+    while (tidy := _tidy(url)) != url:
+        url = join_url(base, tidy)
+    return url
+
+
+def address(url: str) -> str | None:
+    """Return the address of an absolute URL, or None if it has none.
+
+    >>> address("HTTP://user@Example.AC.TH:80/a/../%7eb?utm_source=x&id=1#top")
+    'http://example.ac.th/~b?id=1'
+    """
+    try:
+        return resolve(url, "about:blank")
+    except ValueError:
+        return None
+
+
+def pasted(text: str) -> str | None:
+    """Return the address of a URL as people paste it, taking http where the scheme is left out.
+
+    >>> pasted(" <น้ำ.ไทย:8080> ")
+    'http://xn--q3c4c8cq.xn--o3cw4h:8080/'
+    """
+    text = text.strip().strip('<>"\u200b\ufeff')
+    return address(text if _HAS_SCHEME.match(text) else f"http://{text}")
+
+
+def readable(url: str) -> str:
+    """Spell an address for people. `address` turns the result back.
+
+    >>> readable("http://xn--q3c4c8cq.xn--o3cw4h/%E0%B8%81%20?q=%A1")
+    'http://น้ำ.ไทย/ก%20?q=%A1'
+    """
+    if "xn--" in (name := hostname(url)):
+        url = url.replace(name, idna_to_unicode(name), 1)
+    return _NON_ASCII_ESCAPES.sub(_unescape_printable, url)
+
+
+def node(url: str) -> str:
+    return url.partition("?")[0]
+
+
+def origin(url: str) -> str:
+    """Return the scheme, host and port, which is what one robots.txt governs."""
+    return url[: url.index("/", 8)]
+
+
+def site(url: str) -> str:
+    """Return the host name and any port, which is what one repository file holds."""
+    return url.split("/", 3)[2]
+
+
+def hostname(url: str) -> str:
+    return _split_port(site(url))[0]
+
+
+def host(url: str) -> str:
+    """Return the host as scope rules and the host graph see it: the name without `www.`."""
+    name = hostname(url).removesuffix(".")
+    return name[4:] if name.startswith("www.") and "." in name[4:] else name
+
+
+def sort_key(url: str) -> str:
+    """Return a key whose bytewise order is that of (reversed host labels, port, scheme, path and query)."""
+    cut = url.index("/", 8)
+    return _origin_key(url[:cut]) + url[cut:]
+
+
+def from_sort_key(key: str) -> str:
+    labels, _, rest = key.partition("\x01")
+    cut = rest.index("/")
+    port = f":{int(rest[1:6])}" if cut > 1 else ""
+    scheme = "https" if rest[cut - 1] == "1" else "http"
+    name = ".".join(reversed(labels.split("\x02")))
+    return f"{scheme}://{name}{port}{rest[cut:]}"
+
+
+@lru_cache(maxsize=16_384)
+def _origin_key(origin: str) -> str:
+    r"""Lay out: labels joined by \x02, then \x01, `:` and five digits if there is a port, 0 or 1 for https."""
+    scheme, _, authority = origin.partition("://")
+    name, port = _split_port(authority)
+    labels = "\x02".join(reversed(name.split(".")))
+    return f"{labels}\x01{':' + port.zfill(5) if port else ''}{int(scheme == 'https')}"
+
+
+def _split_port(authority: str) -> tuple[str, str]:
+    name, colon, port = authority.rpartition(":")
+    return (name, port) if colon and port.isdigit() else (authority, "")
+
+
+def _escape(text: str, encoding: str) -> str:
+    return quote(text.encode(encoding, "xmlcharrefreplace"), safe="")
+
+
+def _tidy(url: str) -> str:
+    """Apply the rules that the WHATWG standard lacks."""
+    if "@" in url:
+        url = _USER_INFO.sub(r"\1", url)
+    if "%" in url:
+        url = _ESCAPE.sub(_respell, url)
+    if ("?" in url or ";" in url) and _NOISE_HINT.search(url.lower()):
+        path, mark, query = url.partition("?")
+        kept = [part for part in query.split("&") if not _NOISE_PARAMETER.match(part)]
+        start = path.index("/", 8)
+        url = path[:start] + _PATH_SESSION.sub("", path[start:]) + (mark + "&".join(kept) if kept else "")
+    return url
+
+
+def _respell(escape: re.Match[str]) -> str:
+    character = chr(int(escape[0][1:], 16))
+    return character if character in _UNRESERVED else escape[0].upper()
+
+
+def _unescape_printable(escapes: re.Match[str]) -> str:
+    # Bytes that are not UTF-8 become surrogates. Like spaces and direction marks, they stay escaped.
+    text = unquote(escapes[0], errors="surrogateescape")
+    return "".join(c if c.isprintable() else quote(c, errors="surrogateescape") for c in text)
