@@ -1,0 +1,68 @@
+"""The web addresses in a piece of text that a person wrote."""
+
+import re
+from functools import cache
+
+from publicsuffixlist import PublicSuffixList
+
+from crawler import urls
+
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
+_URL = re.compile(r"""https?://(?:(?![,;|]https?://|\]\()[^\s<>"“”`])+""", re.IGNORECASE)
+_FILE_URL_WITH_SPACES = re.compile(r"https?://[^\s/]+/\S*[^\s/](?: [^\s/:]+)+\.(?:html?|php|aspx?|pdf)")
+_WORD = re.compile(r"""[^\s<>"“”'`*,;|()\[\]/]+(?:/[^\s<>"“”`|]*)?""")
+_BARE = re.compile(r"(?P<host>(?:[^.:/?#@\\=]+\.)+(?P<suffix>[^.:/?#@\\=]+)|localhost)(?::\d+)?(?:[/?#].*)?")
+_IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
+
+# Top-level domains that, after a single name, far more often end a file's name.
+_FILE_SUFFIXES = {"md", "mov", "py", "sh", "zip"}
+# RFC 6761 and RFC 6762: in no registry, yet they name hosts.
+_RESERVED_SUFFIXES = {"example", "internal", "local", "localhost", "test"}
+
+
+def addresses_in(text: str) -> list[str]:
+    """The full URLs in the text or, if it has none, its bare host names.
+
+    >>> addresses_in("- [จุฬาฯ](https://www.chula.ac.th/), formerly cu.ac.th")
+    ['https://www.chula.ac.th/']
+    >>> addresses_in("ku.ac.th, report.pdf, info@ku.ac.th, 2.1.2027, 3.14")
+    ['http://ku.ac.th/']
+    """
+    text = text.translate(_INVISIBLE)
+    if _FILE_URL_WITH_SPACES.fullmatch(text):
+        found = [text]
+    elif "://" in text:
+        found = [_without_punctuation(url) for url in _URL.findall(text)]
+    else:
+        found = [word for word in map(_without_punctuation, _WORD.findall(text)) if _is_bare_address(word)]
+    return [address for address in map(urls.pasted, found) if address]
+
+
+def is_address(text: str) -> bool:
+    """Whether the text is an address, rather than words that mention one."""
+    text = text.translate(_INVISIBLE)
+    return bool(_URL.match(text)) or _is_bare_address(text)
+
+
+def _is_bare_address(word: str) -> bool:
+    match = _BARE.fullmatch(word.lower())
+    if not match or " " in match["host"]:
+        return False
+    host, suffix = match["host"], match["suffix"] or "localhost"
+    if suffix in _FILE_SUFFIXES and host.count(".") == 1:
+        return False
+    return bool(suffix in _RESERVED_SUFFIXES or _IPV4.fullmatch(host) or _registries().publicsuffix(host))
+
+
+@cache
+def _registries() -> PublicSuffixList:
+    return PublicSuffixList(accept_unknown=False, only_icann=True)
+
+
+def _without_punctuation(word: str) -> str:
+    """Drop what belongs to the sentence, but keep a bracket that the URL itself opened."""
+    word = word.rstrip(".,;:!'*|")
+    for opening, closing in ("()", "[]"):
+        if word.endswith(closing) and word.count(closing) > word.count(opening):
+            word = word[:-1].rstrip(".,;")
+    return word
