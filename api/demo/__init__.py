@@ -1,0 +1,1 @@
+"""The demo: a sample Thai web, crawled, built and served with no internet."""
