@@ -20,7 +20,7 @@ from crawler.tables import Row, decode, read_tables
 MAX_BYTES = 256 * 2**20
 
 _ADDRESS_HEADING = re.compile(r"url|link|web|site|domain|host|home ?page|seed|เว็บ|เวบ|เว็ป|ลิง[กค]|โดเมน", re.I)
-_COMMENT = re.compile(r"(?:^|\s)#(?!\d).*")
+_COMMENT = re.compile(r"(?:^|\s)#(?!\d|N/A|[A-Z/0]+[!?]).*")  # but not #1, nor a spreadsheet's #REF!
 _MARKDOWN_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|[|\[]|<?https?://|\S+\s*$)")
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
@@ -98,7 +98,8 @@ def _read_list(data: bytes, name: str) -> Seeds:
 def _tables(data: bytes, name: str) -> list[list[_Record]]:
     if name.lower().endswith((".md", ".markdown")):
         return [list(_markdown_records(decode(data, name)))]
-    if _JSON_START.match(data[:1024].decode("ascii", "ignore").replace("\0", "")):
+    start = data[:1024].decode("ascii", "ignore").replace("\0", "")  # the same in any encoding
+    if name.lower().endswith(".json") or _JSON_START.match(start):
         return [_json_records(decode(data, name), name)]
     return [list(_table_records(rows)) for rows in read_tables(data, name)]
 

@@ -81,7 +81,7 @@ def test_a_workbook_gives_seeds_and_row_numbers(read):
     [
         ("a.go.th\rB.GO.TH\r\na.go.th/\n", ["http://a.go.th/", "http://b.go.th/"]),
         ("url\n# http://off.test/\nhttp://a.test/ # was http://b.test/", ["http://a.test/"]),
-        ("217,a.co.th\n3250,b.co.th", ["http://a.co.th/", "http://b.co.th/"]),
+        ("#REF!,a.co.th\n#2,b.co.th", ["http://a.co.th/", "http://b.co.th/"]),
         ("http://a.test/,NEWS\nhttp://b.test/,GOVT", ["http://a.test/", "http://b.test/"]),
         ("a.test,see x.go.th\nb.test,y.go.th", ["http://a.test/", "http://b.test/"]),
         ("a.test, b.test", ["http://a.test/", "http://b.test/"]),
