@@ -1,0 +1,141 @@
+"""The command line's grammar, made from the queries and the settings. Values stay text until `convert`."""
+
+import argparse
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import msgspec
+from msgspec import inspect
+
+from api.cli.terminal import DEFAULT_WORKSPACE, DEMO_WORKSPACE
+from api.queries import QUERIES
+from api.query import Query
+from api.settings import FILE_NAME, SECTIONS, flag
+from api.values import Field, fields, suggest
+from crawler.errors import UsageError
+
+_LISTS = {"crawl": "seeds", "build": "inputs"}
+_METAVARS = {inspect.IntType: "N", inspect.FloatType: "NUMBER"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # A flag that was not given must leave no trace, or it would beat the settings file.
+        super().__init__(argument_default=argparse.SUPPRESS, allow_abbrev=False, **options)
+        self.add_argument(
+            "-d", "--dir", dest="workspace", type=Path, metavar="DIR",
+            help=f"The workspace. Default: ./{DEFAULT_WORKSPACE}",
+        )  # fmt: skip
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see `{self.prog} --help`")
+
+
+def parse(words: Sequence[str]) -> dict[str, Any]:
+    """The `command`, and whatever else was given, by name."""
+    parser = _Parser(prog="yongyai", description="From a list of Thai URLs to a web graph anyone can query.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="Show the version.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    for name, (description, add_arguments) in _COMMANDS.items():
+        command = commands.add_parser(name, help=description.partition("\n")[0], description=description)
+        if name in words:  # Describing the other commands would only slow this one down.
+            add_arguments(command)
+
+    if words and not words[0].startswith("-") and words[0] not in commands.choices:
+        raise UsageError(f"`{words[0]}` is not a command; {suggest(words[0], commands.choices)}")
+    given, extra = parser.parse_known_args(words or ["--help"])
+    if given.command is None:
+        parser.error("name a command first")
+    for word in extra:
+        # argparse takes a list only in one piece, but people put flags between their files.
+        if (listed := _LISTS.get(given.command)) and (word == "-" or not word.startswith("-")):
+            vars(given).setdefault(listed, []).append(word)
+        else:
+            _refuse(word, commands.choices[given.command])
+    return vars(given)
+
+
+def _refuse(word: str, parser: argparse.ArgumentParser) -> NoReturn:
+    if not word.startswith("-"):
+        parser.error(f"`{word}` is one argument too many")
+    flags = dict.fromkeys(re.findall(r"--[\w-]+", parser.format_usage()))
+    raise UsageError(f"`{word}` is not an option of `{parser.prog}`; {suggest(word, flags)}")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # Slow, hence not argparse's own action.
+
+        print("yongyai", version("yongyai"))
+        parser.exit()
+
+
+def _add_demo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-serve", action="store_true", help="Stop before serving.")
+    _add_fields(parser, fields(SECTIONS["serve"]).values())
+    parser.epilog = f"Without -d, the demo has its own workspace, ./{DEMO_WORKSPACE}."
+
+
+def _add_crawl(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("seeds", nargs="*", metavar="SEEDS", help="Seed files or URLs; - is standard input.")
+    parser.add_argument("--no-build", action="store_true", help="Do not build the graph at the end.")
+    _add_settings(parser, "crawl", "build")
+
+
+def _add_build(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="WebBase files or folders, if not the crawl."
+    )
+    _add_settings(parser, "build")
+
+
+def _add_serve(parser: argparse.ArgumentParser) -> None:
+    _add_settings(parser, "serve")
+
+
+def _add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
+    where = f"The settings file. Default: {FILE_NAME} in the workspace, else in this folder."
+    parser.add_argument("--config", type=Path, metavar="FILE", help=where)
+    # A setting that two sections have is one flag, which sets both.
+    _add_fields(parser, {f.name: f for title in sections for f in fields(SECTIONS[title]).values()}.values())
+
+
+def _add_query(parser: argparse.ArgumentParser, query: Query) -> None:
+    parameters = fields(query.parameters)
+    if "url" in parameters:
+        parser.add_argument("subject", nargs="?", metavar="URL", help=parameters["url"].description)
+    _add_fields(parser, parameters.values())
+    formats = parser.add_mutually_exclusive_group()
+    for name, description in {
+        "json": "Print what the HTTP route returns.",
+        "csv": "Print CSV for a spreadsheet.",
+    }.items():
+        formats.add_argument(flag(name), dest="format", action="store_const", const=name, help=description)
+    parser.epilog = "--limit 0 gives all rows."
+
+
+def _add_fields(parser: argparse.ArgumentParser, described: Iterable[Field]) -> None:
+    for field in described:
+        options: dict[str, Any] = {"metavar": _METAVARS.get(type(field.type), field.name.upper())}
+        if isinstance(field.type, inspect.BoolType):
+            options = {"action": argparse.BooleanOptionalAction}
+        elif isinstance(field.type, inspect.LiteralType):
+            options = {"metavar": "|".join(map(str, field.type.values))}
+        elif isinstance(field.type, inspect.CollectionType):
+            options |= {"action": "extend", "nargs": "+"}
+        has_default = field.default not in (None, msgspec.NODEFAULT, "") and field.default is not False
+        description = field.description + (f" Default: {field.default}." if has_default else "")
+        parser.add_argument(flag(field.name), help=description.replace("%", "%%"), **options)
+
+
+_COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
+    "demo": ("Crawl, build and serve a sample Thai web, with no internet.", _add_demo),
+    "crawl": ("Crawl from seeds, or resume the workspace's crawl, and then build.", _add_crawl),
+    "build": ("Build a snapshot of the graph.", _add_build),
+    "serve": ("Answer queries over HTTP.", _add_serve),
+    **{name: (query.description, partial(_add_query, query=query)) for name, query in QUERIES.items()},
+}

@@ -1,0 +1,35 @@
+"""A query as a command."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from api import formats
+from api.cli.terminal import count, say
+from api.query import Query
+from api.snapshots import Snapshots
+from crawler.errors import UsageError
+
+
+def ask(query: Query, workspace: Path, given: Mapping[str, object]) -> None:
+    values = dict(given)
+    style = values.pop("format", "table")
+    if "subject" in values:
+        if "url" in values:
+            raise UsageError("the URL is given twice; give it once")
+        values["url"] = values.pop("subject")
+
+    answer = query.answer(Snapshots(workspace), values, bounded=False)
+    if style == "json":
+        chunks = formats.to_json(answer)
+    else:
+        chunks = (formats.to_csv if style == "csv" else formats.to_table)(answer, query.columns)
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(chunks)
+    if style == "json":
+        print()
+    sys.stdout.flush()
+    if style == "table" and not answer.rows.total:
+        say(f"No rows: the answer to `{query.name}` is empty.")
+    elif style != "json" and answer.next:
+        say(f"{answer.stop - answer.start:,} of {count(answer.rows.total, 'row')}; --limit 0 gives them all.")

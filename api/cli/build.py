@@ -1,0 +1,45 @@
+"""`yongyai build`."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import graphbuild.build
+
+from api.cli.terminal import StatusLine, command, count, say, tally
+from graphbuild.settings import BuildSettings
+
+
+def build_command(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> None:
+    build(workspace, inputs, settings)
+    suggest_queries(workspace)
+
+
+def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> None:
+    """Build with live progress, and print a summary."""
+    started = time.monotonic()
+    with StatusLine() as status:
+
+        def show(stage: str, done: int, total: int) -> None:
+            status.show(f"Building: {stage}" + (f" {done / total:.0%}" if total else ""))
+
+        manifest = graphbuild.build.build(workspace, inputs, settings, show)
+    for damage in manifest.damage:
+        say(f"{damage.path}: damaged at offset {damage.offset} ({damage.reason}); what was readable is used.")
+    counts = manifest.counts
+    print(
+        f"Built graph {manifest.name} in {time.monotonic() - started:,.1f} s: {count(counts.nodes, 'node')} "
+        f"({counts.fetched:,} fetched), {count(counts.edges, 'edge')}, {count(counts.hosts, 'host')}."
+    )
+    if counts.merged:
+        print(
+            f"{count(counts.merged, 'page')} merged with others that differ only in their query; "
+            f"`{command('build --keep-query', workspace)}` keeps them apart."
+        )
+    if dropped := tally(manifest.dropped):
+        print(f"Left out: {dropped}.")
+
+
+def suggest_queries(workspace: Path) -> None:
+    commands = (f"`{command(words, workspace)}`" for words in ("serve", "pagerank", "backlinks URL"))
+    print("Next: {}, or ask here with {} and {}.".format(*commands), flush=True)

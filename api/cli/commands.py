@@ -1,0 +1,40 @@
+"""From the parsed command line to the work. Only then is the rest imported: a look-up never loads aiohttp."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from api.cli.arguments import parse
+from api.cli.ask import ask
+from api.cli.terminal import DEFAULT_WORKSPACE
+from api.queries import QUERIES
+from api.settings import ServeSettings, Settings
+from crawler.errors import UsageError
+from graphbuild.settings import BuildSettings
+
+
+def run(words: Sequence[str]) -> None:
+    given = parse(words)
+    name = given.pop("command")
+    chosen = given.pop("workspace", None)
+    workspace: Path = chosen or DEFAULT_WORKSPACE
+    if workspace.exists() and not workspace.is_dir():
+        raise UsageError(f"{workspace} is a file; -d takes the workspace's folder")
+    if name in QUERIES:
+        ask(QUERIES[name], workspace, given)
+    elif name == "demo":
+        from api.cli.demo import demo
+
+        demo(chosen, Settings(given).get(ServeSettings), then_serve="no_serve" not in given)
+    elif name == "crawl":
+        from api.cli.crawl import crawl_command
+
+        crawl_command(workspace, given.get("seeds", []), Settings(given, workspace), "no_build" not in given)
+    elif name == "build":
+        from api.cli.build import build_command
+
+        inputs = [Path(word) for word in given.get("inputs", [])]
+        build_command(workspace, inputs, Settings(given, workspace).get(BuildSettings))
+    else:
+        from api.cli.serve import serve
+
+        serve(workspace, Settings(given, workspace).get(ServeSettings))

@@ -1,0 +1,88 @@
+"""`yongyai crawl`."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import uvloop
+from crawler.crawl import Crawl, Progress
+
+from api.cli.build import build, suggest_queries
+from api.cli.signals import on_stop_signal
+from api.cli.terminal import StatusLine, command, count, say, tally
+from api.demo.workspace import is_demo
+from api.settings import Settings
+from crawler.errors import UsageError, YongyaiError
+from crawler.seeds import read_seeds
+from crawler.settings import CrawlSettings
+from graphbuild.settings import BuildSettings
+from graphbuild.snapshots import check_name
+
+
+def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
+    crawl_settings, build_settings = settings.get(CrawlSettings), settings.get(BuildSettings)
+    if is_demo(workspace):
+        raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
+    if not sources and not (workspace / "repository").is_dir():
+        raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
+    if then_build and build_settings.name is not None:
+        check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
+    seeds = _seeds(sources) if sources else []
+    if settings.path:
+        say(f"Settings from {settings.path}.")
+    uvloop.run(crawl(workspace, seeds, crawl_settings))
+    if then_build:
+        build(workspace, (), build_settings)
+        suggest_queries(workspace)
+    else:
+        print(f"Next: `{command('build', workspace)}`.")
+
+
+def _seeds(sources: Sequence[str]) -> list[str]:
+    seeds = read_seeds(sources)
+    for source, line, text in seeds.rejected:
+        say(f"{source}, line {line}: no usable address in {text[:100]!r}")
+    say(f"Read {count(len(seeds.urls), 'seed')}; {count(len(seeds.rejected), 'line')} rejected.")
+    return seeds.urls
+
+
+async def crawl(workspace: Path, seeds: Sequence[str], settings: CrawlSettings) -> None:
+    """Crawl with live progress, and print a summary. A stop signal ends it as a KeyboardInterrupt."""
+    started = time.monotonic()
+    async with Crawl(workspace, settings) as session:
+        with on_stop_signal(session.stop), StatusLine() as status:
+            budget = count(settings.max_pages, "page") if settings.max_pages else "none"
+            say(f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}. Ctrl-C stops safely.")
+            session.add_seeds(seeds)
+            running = asyncio.create_task(session.run())
+            while (await asyncio.wait([running], timeout=0.25))[1]:
+                status.show(_status(session.progress()))
+            progress = running.result()
+    _summarise(progress, time.monotonic() - started)
+
+
+def _status(progress: Progress) -> str:
+    return (
+        f"{count(progress.pages, 'page')}, {progress.rate:,.1f}/s, {progress.queued:,} queued, "
+        f"{count(progress.sites, 'site')}, {progress.bytes / 1e6:,.1f} MB: {progress.state}"
+    )
+
+
+def _summarise(progress: Progress, elapsed_s: float) -> None:
+    reasons = tally(progress.counts)
+    if not progress.pages and progress.ended != "stopped":
+        advice = "check the seeds, the network and any --proxy"
+        raise YongyaiError(f"nothing could be fetched ({reasons or 'no seeds'}); {advice}")
+    print(
+        f"Fetched {count(progress.new_pages, 'page')} in {elapsed_s:,.1f} s. The repository holds "
+        f"{count(progress.pages, 'page')} from {count(progress.sites, 'site')}; {progress.queued:,} queued."
+    )
+    if reasons:
+        print(f"Skipped or failed: {reasons}.")
+    if progress.ended == "budget":
+        print("The page budget is spent. To go on, run the same command with a larger --max-pages.")
+    sys.stdout.flush()
+    if progress.ended == "stopped":
+        raise KeyboardInterrupt

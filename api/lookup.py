@@ -1,0 +1,37 @@
+"""From a URL as people paste it to a node of the graph."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from msgspec import Meta
+
+from crawler import urls
+from crawler.errors import NotFoundError, UsageError
+from graphbuild import Graph
+
+Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]
+
+
+def find(graph: Graph, text: str) -> int:
+    """The node that `text` names. Only a missing scheme is guessed; other near spellings are suggested."""
+    if (id := graph.find(text)) is not None:
+        return id
+    address = urls.pasted(text)
+    if address is None:
+        raise UsageError(f"{text[:200]!r} is not a web address; write it like https://www.example.ac.th/news")
+    advice = "no crawled page is there or links there"
+    for spelling in _near(address):
+        if (id := graph.find(spelling)) is not None:
+            advice = f"did you mean {urls.readable(graph.url(id))}"
+            break
+    raise NotFoundError(f"{urls.readable(address)} is not in graph {graph.name}; {advice}")
+
+
+def _near(address: str) -> Iterator[str]:
+    """The address with and without its query, `www.` and final slash, and without its scheme."""
+    _, _, site, rest = address.split("/", 3)
+    path, mark, query = rest.partition("?")
+    for ending in dict.fromkeys((mark + query, "")):
+        for other_site in (site, site[4:] if site.startswith("www.") else f"www.{site}"):
+            for other_path in (path, path[:-1] if path.endswith("/") else f"{path}/"):
+                yield f"{other_site}/{other_path}{ending}"

@@ -1,0 +1,17 @@
+"""Every query. A function listed here is a command and a route."""
+
+from api.queries.links import anchors, backlinks, outlinks
+from api.queries.nodes import node, pagerank, stats
+from api.query import MAX_LIMIT, Query
+
+QUERIES = {
+    query.name: query
+    for query in (
+        Query(stats),
+        Query(node, default_limit=MAX_LIMIT),  # A batch comes back whole.
+        Query(outlinks),
+        Query(backlinks),
+        Query(anchors),
+        Query(pagerank),
+    )
+}

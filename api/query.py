@@ -1,0 +1,98 @@
+"""A query is one typed function, `(graph, **parameters) -> Rows[SomeStruct]`. This turns it into answers.
+
+The function says what all the rows are. Choosing the snapshot and paging are the same for every query, and
+happen here.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Generic, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta
+
+from api import cursors
+from api.snapshots import Snapshots
+from api.values import convert
+from crawler.errors import UsageError
+
+Row = TypeVar("Row", bound=msgspec.Struct)
+
+DEFAULT_LIMIT = 20
+MAX_LIMIT = 1000
+BLOCK_ROWS = 10_000
+
+
+@dataclass(slots=True)
+class Rows(Generic[Row]):
+    """All the rows of a query. Only those that are asked for get made."""
+
+    total: int
+    read: Callable[[int, int], Sequence[Row]]  # from an offset, at most so many
+
+    @staticmethod
+    def of(rows: Sequence[Row]) -> "Rows[Row]":
+        return Rows(len(rows), lambda offset, limit: rows[offset : offset + limit])
+
+
+@dataclass(slots=True)
+class Answer:
+    """The rows that one request asked for, and the envelope around them."""
+
+    graph: str
+    next: str | None
+    rows: Rows[Any]
+    start: int
+    stop: int
+
+    def blocks(self) -> Iterator[Sequence[msgspec.Struct]]:
+        for start in range(self.start, self.stop, BLOCK_ROWS):
+            yield self.rows.read(start, min(BLOCK_ROWS, self.stop - start))
+
+
+class Query:
+    def __init__(self, function: Callable[..., Rows[Any]], default_limit: int = DEFAULT_LIMIT) -> None:
+        signature = inspect.signature(function)
+        self.name = function.__name__
+        self.description = inspect.getdoc(function) or ""
+        (row,) = get_args(signature.return_annotation)
+        kinds = get_args(row) or (row,)
+        self.columns = list(dict.fromkeys(name for kind in kinds for name in kind.__struct_fields__))
+        self._function = function
+        self._default_limit = default_limit
+        self._own = dict(list(signature.parameters.items())[1:])
+
+    @cached_property
+    def parameters(self) -> type[msgspec.Struct]:
+        """The function's parameters, then those that every query has."""
+        own = [
+            (name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
+            for name, p in self._own.items()
+        ]
+        shared = [
+            (
+                "graph",
+                Annotated[str | None, Meta(description="The snapshot to ask, if not the newest.")],
+                None,
+            ),
+            ("limit", Annotated[int, Meta(description="How many rows to give.", ge=0)], self._default_limit),
+            ("cursor", Annotated[str | None, Meta(description="`next` from the answer before.")], None),
+        ]
+        return msgspec.defstruct(self.name, [*own, *shared], kw_only=True)
+
+    def answer(self, snapshots: Snapshots, values: Mapping[str, object], *, bounded: bool) -> Answer:
+        """Answer for `values` as they were typed. Unless `bounded`, any limit goes and 0 means all rows."""
+        *own, name, limit, cursor = msgspec.structs.astuple(convert(values, self.parameters))
+        if bounded and not 1 <= limit <= MAX_LIMIT:
+            raise UsageError(f"`limit` must be from 1 to {MAX_LIMIT}; pass `next` as `cursor` for more rows")
+        question = (self.name, own)
+        if cursor:
+            graph, start = cursors.resume(cursor, question, snapshots, name)
+        else:
+            graph, start = snapshots.get(name), 0
+        rows = self._function(graph, *own)
+        stop = min(start + limit, rows.total) if limit else rows.total
+        following = cursors.issue(graph, question, stop) if stop < rows.total else None
+        return Answer(graph.name, following, rows, start, stop)

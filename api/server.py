@@ -1,0 +1,127 @@
+"""The JSON API: a GET and a POST route for each query, and one shape for every error."""
+
+import asyncio
+import logging
+import os
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from functools import partial
+from typing import Any
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+
+from api.formats import error_json, to_json
+from api.queries import QUERIES
+from api.query import Query
+from api.requests import request_values
+from api.settings import ServeSettings
+from api.snapshots import Snapshots
+from api.values import suggest
+from crawler.errors import YongyaiError
+
+PREFIX = "/api/v1/"
+# Room for a full batch of long Thai URLs, which take nine bytes a letter when escaped.
+MAX_BODY_BYTES = 4 << 20
+MAX_REQUEST_LINE_BYTES = 64 << 10
+
+_STATUSES = {"bad_request": 400, "not_found": 404, "expired": 410, "no_graph": 503}
+_HEADERS = {"Content-Type": "application/json; charset=utf-8", "X-Content-Type-Options": "nosniff"}
+
+log = logging.getLogger(__name__)
+
+
+@asynccontextmanager
+async def listening(snapshots: Snapshots, settings: ServeSettings) -> AsyncIterator[str]:
+    """Serve the API inside the block, and give its base URL."""
+    app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_BODY_BYTES)
+    for query in QUERIES.values():
+        handler = partial(_answer, query, snapshots)
+        for method in ("GET", "HEAD", "POST"):
+            app.router.add_route(method, PREFIX + query.name, handler, expect_handler=_expect)
+    app.router.add_get("/", _index, expect_handler=_expect)
+    runner = web.AppRunner(app, shutdown_timeout=2)
+    await runner.setup()
+    try:
+        with closing(await _bind(runner, settings)) as server:
+            host, port = server.sockets[0].getsockname()[:2]
+            yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    finally:
+        await runner.cleanup()
+
+
+async def _bind(runner: web.AppRunner, settings: ServeSettings) -> asyncio.Server:
+    loop = asyncio.get_running_loop()
+    assert runner.server is not None
+    options: dict[str, Any] = {"loop": loop, "access_log": None, "max_line_size": MAX_REQUEST_LINE_BYTES}
+    connect = partial(_Connection, runner.server, **options)
+    try:
+        return await loop.create_server(connect, settings.host, settings.port, backlog=1024)
+    except (OSError, UnicodeError) as error:
+        errno = None if isinstance(error, socket.gaierror) else getattr(error, "errno", None)
+        reason = os.strerror(errno).lower() if errno else "no such address"
+        raise YongyaiError(
+            f"cannot listen on {settings.host} port {settings.port}: {reason}; try another --port or --host"
+        ) from None
+
+
+async def _answer(query: Query, snapshots: Snapshots, request: web.Request) -> web.Response:
+    answer = query.answer(snapshots, await request_values(request, query.parameters), bounded=True)
+    return web.Response(body=b"".join(to_json(answer)), headers=_HEADERS)
+
+
+async def _index(request: web.Request) -> web.Response:
+    return web.json_response({"queries": {PREFIX + name: q.description for name, q in QUERIES.items()}})
+
+
+async def _expect(request: web.Request) -> web.Response | None:
+    """aiohttp answers `Expect` before any middleware, and its own refusal is plain text."""
+    if request.headers["Expect"].lower() != "100-continue":
+        return _error(417, "bad_request", "only `Expect: 100-continue` is understood")
+    await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    return None
+
+
+def _error(status: int, code: str, message: str) -> web.Response:
+    return web.Response(status=status, body=error_json(code, message), headers=_HEADERS)
+
+
+class _Connection(web.RequestHandler):
+    """Words every failure, also of requests that are too malformed to reach the application."""
+
+    def handle_error(
+        self,
+        request: web.BaseRequest,
+        status: int = 500,
+        exc: BaseException | None = None,
+        message: str | None = None,
+    ) -> web.StreamResponse:
+        if isinstance(exc, HttpProcessingError):
+            reason = exc.message.partition("\n")[0][:80].rstrip(":. ")
+            advice = "percent-encode the parameters, or send them by POST"
+            response = _error(400, "bad_request", f"malformed HTTP request ({reason}); {advice}")
+        else:
+            log.error("Failed to answer %r", request.raw_path, exc_info=exc)
+            response = _error(status, "internal", "the server failed; its log has the cause")
+        response.force_close()
+        return response
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except YongyaiError as error:
+        return _error(_STATUSES.get(error.code, 500), error.code, str(error))
+    except web.HTTPNotFound:
+        routes = [PREFIX + name for name in QUERIES]
+        return _error(404, "not_found", f"there is no such route; {suggest(request.path, routes)}")
+    except web.HTTPMethodNotAllowed as error:
+        allowed = error.headers["Allow"]
+        response = _error(405, "method_not_allowed", f"{request.method} is not allowed here; use {allowed}")
+        response.headers["Allow"] = allowed
+        return response
+    except web.HTTPRequestEntityTooLarge:
+        return _error(413, "too_large", f"the body is over {MAX_BODY_BYTES >> 20} MiB; send smaller batches")
