@@ -116,7 +116,8 @@ class Adjacency:
 
 def _degree(size: Count) -> Count:
     """The degree of a node whose records take `size` bytes."""
-    return (size - HEADER.itemsize * -(-size // _RECORD_BYTES)) // 4
+    degree: Count = (size - HEADER.itemsize * -(-size // _RECORD_BYTES)) // 4
+    return degree
 
 
 def _records(counts: Array) -> tuple[Array, Array]:

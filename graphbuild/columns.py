@@ -35,6 +35,10 @@ def map_column(path: Path, dtype: DTypeLike) -> Array:
     return np.frombuffer(map_file(path), dtype)
 
 
+def index_type(last_offset: int) -> str:
+    return "<u4" if last_offset < 2**32 else "<u8"
+
+
 def map_index(path: Path, count: int) -> memoryview:
     """The count + 1 offsets that cut a column into lists, 32 or 64 bits wide as the file's size tells.
 

@@ -39,8 +39,6 @@ def power_method(
     if not 0 <= damping < 1 or not tolerance >= 0 or max_iterations < 1:
         raise UsageError("PageRank needs 0 <= damping < 1, tolerance >= 0 and max_iterations >= 1")
     n = forward.num_nodes
-    if n == 0:
-        return PageRank(np.empty(0), 0, 0.0)
     divisors = np.empty(n, np.uint32)
     num_edges = 0
     for first in range(0, n, BLOCK_NODES):

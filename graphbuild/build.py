@@ -1,0 +1,139 @@
+"""A build: from WebBase files to a published snapshot."""
+
+import hashlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from crawler.errors import YongyaiError
+from crawler.workers import Workers, available_cores
+from graphbuild import snapshots
+from graphbuild.inputs import Batch, Span, batches, find_inputs, spelled
+from graphbuild.manifest import MANIFEST, Counts, File, Input, Manifest, Options, write_json
+from graphbuild.settings import BuildSettings
+from graphbuild.stages.bundles import DRAFT
+from graphbuild.stages.job import Job, Progress, Runner
+from graphbuild.stages.link import link
+from graphbuild.stages.lists import write_lists
+from graphbuild.stages.nodes import describe_nodes, write_url_database
+from graphbuild.stages.number import number
+from graphbuild.stages.rank import rank
+from graphbuild.stages.scan import Scanned, scan
+
+
+class NothingToBuildError(YongyaiError):
+    """The inputs give no node. The last snapshot stays."""
+
+
+class TaskSizes(NamedTuple):
+    """How the work is divided. It does not change the result."""
+
+    batch_bytes: int = 4 << 20  # Of input, for a task that parses.
+    partition_weight: int = 64 << 20  # Of memory, for any later task.
+
+
+def build(
+    workspace: Path,
+    inputs: Sequence[Path] = (),
+    settings: BuildSettings = BuildSettings(),  # noqa: B008 - frozen
+    progress: Progress | None = None,
+    sizes: TaskSizes = TaskSizes(),  # noqa: B008
+) -> Manifest:
+    """Build a snapshot of `inputs`, or of the workspace's repository, and make it the current one.
+
+    `progress` is called with a stage's name, the tasks done and the tasks in all.
+    """
+    progress = progress or (lambda stage, done, total: None)
+    files = find_inputs(workspace, inputs)
+    if not files:
+        raise NothingToBuildError(
+            f"there are no files in {', '.join(map(str, inputs or [workspace / 'repository']))}; "
+            "run `yongyai crawl SEEDS`, or name WebBase files to build from"
+        )
+    with snapshots.building(workspace) as scratch:
+        now = datetime.now(UTC)
+        name = snapshots.dated_name(workspace, now) if settings.name is None else settings.name
+        snapshots.check_name(workspace, name)
+        options = snapshots.remember_options(workspace, settings)
+        draft = scratch / "snapshot"
+        draft.mkdir()
+
+        job, work = Job(scratch, sizes.partition_weight), batches(files, sizes.batch_bytes)
+        with Workers(min(settings.workers or available_cores(), len(work))) as workers:
+            counts, scanned = _write_graph(job, Runner(workers, progress), work, options, draft)
+        for leftover in draft.glob(f"*{DRAFT}"):  # Of a worker that died and was replaced.
+            leftover.unlink()
+        # The workers are gone, so PageRank has their memory.
+        progress("Ranking", 0, 1)
+        convergence = rank(draft, counts.nodes)
+        progress("Ranking", 1, 1)
+
+        _list_inputs(files, workspace.resolve(), draft)
+        manifest = Manifest(
+            name=name,
+            created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            options=options,
+            counts=counts,
+            dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
+            damage=scanned.damage,
+            pagerank=convergence,
+            files=_checksums(draft),
+        )
+        write_json(draft / MANIFEST, manifest)
+        snapshots.publish(draft, workspace, name)
+    return manifest
+
+
+def _write_graph(
+    job: Job, runner: Runner, work: list[Batch], options: Options, draft: Path
+) -> tuple[Counts, Scanned]:
+    scanned = Scanned()
+    for result in runner.run("Reading pages", partial(scan, job), work):
+        scanned.add(result)
+    if not scanned.tables:
+        raise _nothing_to_build(scanned)
+    numbering = number(job, runner, scanned.tables, options.keep_query)
+    linked = link(job, runner, numbering)
+    if not linked.nodes:
+        raise _nothing_to_build(scanned)
+    described = describe_nodes(job, runner, numbering, draft)
+    database = runner.executor.submit(write_url_database, job, draft, linked.nodes)
+    listed = write_lists(job, runner, numbering.shards, linked, draft)
+    database.result()
+    scanned.dropped.update(superseded_captures=numbering.superseded, self_links=linked.self_links)
+    return Counts(
+        records=scanned.records, nodes=linked.nodes, **described._asdict(), **listed._asdict()
+    ), scanned
+
+
+def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:
+    if scanned.records:
+        return NothingToBuildError(
+            f"no graph was built: none of the {scanned.records:,} records is an HTML page or a redirect; "
+            "check the seeds and crawl again"
+        )
+    cause = "the input is empty"
+    if scanned.damage:
+        cause = "{0.path}: {0.reason} at offset {0.offset}".format(scanned.damage[0])
+    return NothingToBuildError(f"no record could be read ({cause}); name WebBase files, plain or gzipped")
+
+
+def _list_inputs(files: list[Span], workspace: Path, draft: Path) -> None:
+    """Apart from the manifest, so that a snapshot of a million sites opens as quickly as any."""
+    listed = [Input(spelled(file.path).removeprefix(f"{workspace}/"), file.end) for file in files]
+    (draft / "inputs.json").write_bytes(msgspec.json.encode(listed))
+
+
+def _checksums(folder: Path) -> dict[str, File]:
+    def describe(path: Path) -> File:
+        with path.open("rb") as file:
+            return File(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
+
+    paths = sorted(folder.iterdir())
+    with ThreadPoolExecutor(available_cores()) as threads:
+        return {path.name: file for path, file in zip(paths, threads.map(describe, paths), strict=True)}

@@ -1,0 +1,5 @@
+"""The stages of a build, in the order of the data: scan, number, link, nodes, lists, rank.
+
+Stages run as tasks on an executor. A task takes and returns a few numbers and paths; the data moves through
+files. Each task is deterministic and publishes its files by rename, so it may run twice, even at once.
+"""

@@ -1,0 +1,60 @@
+"""What the stages share: a scratch folder, the size of a task, and a way to run tasks."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from graphbuild.columns import Array
+
+Progress = Callable[[str, int, int], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+SAMPLES_PER_PARTITION = 128
+
+
+@dataclass(frozen=True)
+class Job:
+    """The part of a build that travels with each task.
+
+    An item's *weight* estimates the bytes of memory that a task needs for it, and no task is given much
+    more than `partition_weight`.
+    """
+
+    scratch: Path
+    partition_weight: int
+
+    def path(self, kind: str, index: int = 0) -> Path:
+        return self.scratch / f"{kind}-{index}.arrow"
+
+    def sample(self, weights: Array, seed: int) -> Array:
+        """Pick rows at equal steps of weight. A heavy row is picked several times."""
+        ends = np.cumsum(weights)
+        step = max(self.partition_weight // SAMPLES_PER_PARTITION, 1)
+        start = seed * 2_654_435_761 % step  # Scattered, so that inputs lighter than a step are seen too.
+        return np.searchsorted(ends, np.arange(start, ends[-1] if len(ends) else 0, step), "right")
+
+
+def splitters(samples: list[Item]) -> list[Item]:
+    """The values that cut all the sampled rows into ranges of one partition each. No range is empty."""
+    ordered = sorted(samples)  # type: ignore[type-var]
+    return list(dict.fromkeys(ordered[::SAMPLES_PER_PARTITION]))[1:]
+
+
+@dataclass(frozen=True)
+class Runner:
+    executor: Executor
+    progress: Progress
+
+    def run(self, stage: str, task: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Call `task(index, item)` for each item, and return the results in order."""
+        self.progress(stage, 0, len(items))
+        results = []
+        for result in self.executor.map(task, range(len(items)), items):
+            results.append(result)
+            self.progress(stage, len(results), len(items))
+        return results

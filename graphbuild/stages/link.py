@@ -1,0 +1,128 @@
+"""From links between addresses to edges between nodes, and from provisional node numbers to ids.
+
+Each shard writes a *run*: its distinct edges as sorted keys of (target, source).
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from graphbuild.columns import Array
+from graphbuild.stages import arrays, bundles
+from graphbuild.stages.bundles import Bundle, gather
+from graphbuild.stages.job import Job, Runner
+from graphbuild.stages.number import Numbering
+from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES
+
+PERMANENT_REDIRECTS = (301, 308)
+
+
+class Linked(NamedTuple):
+    nodes: int
+    target_samples: list[int]
+    self_links: int
+
+
+class Edges(NamedTuple):
+    """Links or edges, as parallel arrays."""
+
+    key: Array
+    address: Array  # Of the page that the anchor comes from.
+    text: Array
+    nofollow: Array
+
+    def distinct(self, is_empty: Array) -> "Edges":
+        """One row a key, in key order: nofollow if all its rows are, with the first anchor that is not empty.
+
+        First means by address, then by row. `is_empty` tells which text numbers stand for no text.
+        """
+        order = np.argsort(self.key).astype(np.uint32)
+        starts = arrays.run_starts(self.key[order])
+        never = np.uint32(2**32 - 1)
+        precedence = arrays.pack(np.where(is_empty[self.text], never, self.address)[order], order)
+        chosen = arrays.low(np.minimum.reduceat(precedence, starts))
+        nofollow = np.logical_and.reduceat(self.nofollow[order], starts)
+        return Edges(self.key[chosen], self.address[chosen], self.text[chosen], nofollow)
+
+
+def link(job: Job, runner: Runner, numbering: Numbering) -> Linked:
+    """Write the runs, and `ids`: for each provisional number, how many nodes come before it."""
+    shards = [numbering] * numbering.shards
+    runner.run("Following redirects", partial(_find_redirects, job), shards)
+    _follow_redirects(job, numbering.shards)
+    runs = runner.run("Linking nodes", partial(_write_run, job), shards)
+
+    ids = np.zeros(numbering.nodes + 1, np.uint32)
+    for shard in range(numbering.shards):
+        ids[1:][Bundle(job.path("run", shard))["nodes"]] = 1
+    np.cumsum(ids, out=ids)
+    bundles.write(job.path("ids"), [{"ids": ids}])
+    samples = [target for sample, _ in runs for target in sample]
+    return Linked(int(ids[-1]), samples, sum(self_links for _, self_links in runs))
+
+
+def _find_redirects(job: Job, shard: int, numbering: Numbering) -> None:
+    links = Bundle(job.path("links", shard))
+    addresses, nodes, newest = numbering.of_shard(job, shard)
+    rows = newest & np.isin(links["status"], PERMANENT_REDIRECTS) & (links["degree"] == 1)
+    targets = links["target"][np.cumsum(links["degree"], dtype=np.int64)[rows] - 1]
+    found = {"from": addresses[links["source"][rows]], "to": addresses[targets], "node": nodes[targets]}
+    bundles.write(job.path("redirects", shard), [found])
+
+
+def _follow_redirects(job: Job, shards: int) -> None:
+    """Find the node at the end of each chain, by pointer jumping. A chain into a cycle has no end."""
+    found = [Bundle(job.path("redirects", shard)) for shard in range(shards)]
+    sources = gather(found, "from")
+    order = np.argsort(sources)
+    sources = sources[order]
+    goes_on, following = _look_up(sources, gather(found, "to")[order])
+    last = np.arange(len(sources), dtype=np.uint32)
+    last[goes_on] = following
+    for _ in range(len(sources).bit_length()):
+        last = last[last]
+    ends = ~goes_on[last]
+    bundles.write(
+        job.path("chains"), [{"from": sources[ends], "node": gather(found, "node")[order[last[ends]]]}]
+    )
+
+
+def _look_up(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """Which of `wanted` are in `ordered`, and where those are."""
+    positions = ordered.searchsorted(wanted)
+    present = positions < len(ordered)
+    present[present] = ordered[positions[present]] == wanted[present]
+    return present, positions[present]
+
+
+def _write_run(job: Job, shard: int, numbering: Numbering) -> tuple[list[int], int]:
+    links, chains = Bundle(job.path("links", shard)), Bundle(job.path("chains"))
+    addresses, nodes, newest = numbering.of_shard(job, shard)
+    degrees = links["degree"]
+
+    redirected, chain = _look_up(chains["from"], addresses)
+    credited = nodes.copy()
+    credited[redirected] = chains["node"][chain]
+    targets = credited[links["target"]]
+    own_edge = np.repeat(np.isin(links["status"], PERMANENT_REDIRECTS), degrees)
+    targets[own_edge] = nodes[links["target"][own_edge]]
+    sources = np.repeat(nodes[links["source"]], degrees)
+
+    counting = np.repeat(newest, degrees)
+    kept = counting & (sources != targets)
+    origins = np.repeat(addresses[links["source"]], degrees)
+    rows = Edges(
+        arrays.pack(targets[kept], sources[kept]), origins[kept], links["text"][kept], links["nofollow"][kept]
+    )
+    lengths = arrays.byte_lengths(links.strings("texts"))
+    edges = rows.distinct(lengths == 0)
+
+    pages = nodes[links["source"][newest & links["is_page"]]]
+    used = np.sort(np.concatenate((pages, edges.key.view(np.uint32))))
+    bundles.write(job.path("run", shard), [edges._asdict() | {"nodes": used[arrays.run_starts(used)]}])
+
+    # The edges that have one text share its weight.
+    shares = STRING_COPIES * lengths // np.maximum(np.bincount(edges.text, minlength=len(lengths)), 1)
+    sample = arrays.high(edges.key)[job.sample(LINK_WEIGHT + shares[edges.text], shard)]
+    return sample.tolist(), int(counting.sum() - kept.sum())

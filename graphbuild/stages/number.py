@@ -1,0 +1,193 @@
+"""Numbering every address and node in URL order, and choosing each address's newest capture.
+
+Consecutive tables form a *shard*, and the URL space is cut into *ranges*. Each shard sorts its addresses
+and sends each range its slice. Each range ranks what it gets, and sends the numbers back. These node numbers
+are provisional: they have gaps where only a superseded capture or a redirected link names a node.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crawler.errors import YongyaiError
+from graphbuild.columns import CAPTURE, Array
+from graphbuild.stages import arrays, bundles
+from graphbuild.stages.bundles import Bundle, gather, gather_indices, gather_strings
+from graphbuild.stages.job import Job, Runner, splitters
+from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT, Table
+
+MAX_ADDRESSES = 2**32 - 1
+# In place of "?", this sorts the addresses of one node together, and the nodes in their own order.
+QUERY_MARK = "\0"
+PASSING_STATUSES = (304, 401, 403, 408, 429, *range(500, 600))
+
+
+@dataclass(frozen=True)
+class Numbering:
+    """A range's numbers count from its `first_*`. One node's addresses may run on through several ranges."""
+
+    shards: int
+    first_address: list[int]
+    first_node: list[int]
+    continues: list[bool]  # Whether the range's first node is the last of the range before.
+    nodes: int
+    superseded: int
+
+    def of_shard(self, job: Job, shard: int) -> tuple[Array, Array, Array]:
+        """The address and node numbers of a shard's keys, and which of its captures count."""
+        replies = [Bundle(job.path("numbers", index), shard) for index in range(len(self.first_node))]
+        sizes = [len(reply["node"]) for reply in replies]
+        addresses = gather(replies, "address") + np.repeat(np.array(self.first_address, np.uint32), sizes)
+        nodes = gather(replies, "node") + np.repeat(np.array(self.first_node, np.uint32), sizes)
+        return addresses, nodes, gather(replies, "newest")[Bundle(job.path("links", shard))["sent_as"]]
+
+
+class _Ranked(NamedTuple):
+    addresses: int
+    nodes: int
+    first_key: str
+    last_key: str
+    superseded: int
+
+
+def number(job: Job, runner: Runner, tables: list[Table], keep_query: bool) -> Numbering:
+    shards = _shards(tables, job.partition_weight)
+    samples = (_sample_keys(job, seed, table, keep_query) for seed, table in enumerate(tables))
+    cuts = splitters([key for sample in samples for key in sample])
+    runner.run("Sorting URLs", partial(_sort_shard, job, cuts, keep_query), shards)
+    ranges = runner.run("Numbering URLs", partial(_rank_range, job), [len(shards)] * (len(cuts) + 1))
+
+    first_address, first_node, continues = [], [], []
+    addresses, nodes, last_key = 0, 0, None
+    for ranked in ranges:
+        continues.append(ranked.first_key == last_key)
+        nodes -= continues[-1]
+        first_address.append(addresses)
+        first_node.append(nodes)
+        addresses, nodes, last_key = addresses + ranked.addresses, nodes + ranked.nodes, ranked.last_key
+    if addresses > MAX_ADDRESSES:
+        raise YongyaiError(f"the inputs name over {MAX_ADDRESSES:,} URLs; build them in parts")
+    superseded = sum(ranked.superseded for ranked in ranges)
+    return Numbering(len(shards), first_address, first_node, continues, nodes, superseded)
+
+
+def merge_captures(nodes: Array, captures: Array, titles: pa.Array) -> tuple[Array, Array, pa.Array]:
+    """Reduce captures in address order to one a node: its first page, else first 2xx, else first.
+
+    Until the snapshot is written, `merged` counts a row's pages. So merging merged rows again is right.
+    """
+    starts = arrays.run_starts(nodes)
+    preference = 2 - captures["fetched"].astype(np.uint8) - (captures["merged"] > 0)
+    chosen = arrays.low(np.minimum.reduceat(arrays.pack(preference, np.arange(len(nodes))), starts)).copy()
+    merged = captures[chosen]
+    merged["merged"] = np.add.reduceat(captures["merged"], starts)
+    merged["seed"] = np.logical_or.reduceat(captures["seed"], starts)
+    return nodes[starts], merged, titles.take(chosen)
+
+
+def _shards(tables: list[Table], limit: int) -> list[list[Table]]:
+    shards: list[list[Table]] = []
+    room = 0
+    for table in tables:
+        if table.weight > room:
+            shards.append([])
+            room = limit
+        shards[-1].append(table)
+        room -= table.weight
+    return shards
+
+
+def _marked(keys: pa.Array, keep_query: bool) -> pa.Array:
+    return keys if keep_query else pc.replace_substring(keys, "?", QUERY_MARK, max_replacements=1)
+
+
+def _sample_keys(job: Job, seed: int, table: Table, keep_query: bool) -> list[str]:
+    bundle = Bundle(table.path)
+    keys = bundle.strings("keys")
+    weights = STRING_WEIGHT + STRING_COPIES * arrays.byte_lengths(keys)
+    titles = arrays.byte_lengths(bundle.strings("titles"))
+    np.add.at(weights, bundle["source"], LINK_WEIGHT + STRING_COPIES * titles)
+    sample: list[str] = _marked(keys.take(job.sample(weights, seed)), keep_query).to_pylist()
+    return sample
+
+
+def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members: list[Table]) -> None:
+    """Write the shard's links between its own sorted keys, and a bundle of keys and captures a range."""
+    tables = [Bundle(member.path) for member in members]
+    keys, ranks = arrays.rank_strings(_marked(gather_strings(tables, "keys"), keep_query))
+    texts, text_numbers = arrays.distinct(gather_strings(tables, "texts"))
+    sources = ranks[gather_indices(tables, "source", into="keys")]
+    captures = gather(tables, "captures").view(CAPTURE)
+    first_inputs = np.array([member.first_input for member in members], np.uint32)
+    captures["input"] += np.repeat(first_inputs, [len(table.captures) for table in tables])
+    order = np.argsort(sources, kind="stable")
+    links = {
+        "source": sources,
+        "degree": gather(tables, "degree"),
+        "status": captures["status"].copy(),
+        "is_page": captures["merged"] > 0,
+        "sent_as": arrays.inverse(order),
+        "target": ranks[gather_indices(tables, "target", into="keys")],
+        "text": text_numbers[gather_indices(tables, "text", into="texts")],
+        "nofollow": gather(tables, "nofollow"),
+        "texts": texts,
+    }
+    bundles.write(job.path("links", shard), [links])
+
+    sources, captures, titles = sources[order], captures[order], gather_strings(tables, "titles").take(order)
+
+    def for_range(first: int, stop: int) -> bundles.Arrays:
+        rows = slice(*sources.searchsorted(np.array([first, stop], np.uint32)).tolist())
+        return {
+            "keys": keys[first:stop],
+            "source": sources[rows] - first,
+            "captures": captures[rows],
+            "titles": titles[rows],
+        }
+
+    bounds = [0, *(bisect_left(keys, cut, key=lambda key: key.as_py()) for cut in cuts), len(keys)]
+    bundles.write(job.path("keys", shard), (for_range(*pair) for pair in pairwise(bounds)))
+
+
+def _rank_range(job: Job, index: int, shards: int) -> _Ranked:
+    """Write the range's nodes with their captures, and a bundle of numbers a shard."""
+    slices = [Bundle(job.path("keys", shard), index) for shard in range(shards)]
+    keys, addresses = arrays.rank_strings(gather_strings(slices, "keys"))
+    keys = arrays.before(keys, QUERY_MARK)
+    starts = arrays.string_run_starts(keys)
+    keys, nodes = keys.take(starts), arrays.run_numbers(starts, len(keys))
+
+    sources = addresses[gather_indices(slices, "source", into="keys")]
+    captures = gather(slices, "captures").view(CAPTURE)
+    winners = _newest(sources, captures)
+    captured, merged, titles = merge_captures(
+        nodes[sources[winners]], captures[winners], gather_strings(slices, "titles").take(winners)
+    )
+    described = {"keys": keys, "node": captured, "captures": merged, "titles": titles}
+    bundles.write(job.path("range", index), [described])
+
+    newest = np.zeros(len(sources), bool)
+    newest[winners] = True
+    replies = zip(_split(addresses, slices, "keys"), _split(newest, slices, "source"), strict=True)
+    bundles.write(
+        job.path("numbers", index),
+        ({"address": own, "node": nodes[own], "newest": counting} for own, counting in replies),
+    )
+    return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), len(sources) - len(winners))
+
+
+def _newest(addresses: Array, captures: Array) -> Array:
+    """The row that counts for each address, in address order. Rows come in (file, offset) order."""
+    lasting = ~np.isin(captures["status"], PASSING_STATUSES)
+    backwards = np.lexsort((captures["date"], lasting, addresses))[::-1]
+    return backwards[arrays.run_starts(addresses[backwards])][::-1].copy()
+
+
+def _split(values: Array, parts: list[Bundle], like: str) -> list[Array]:
+    return np.split(values, np.cumsum([len(part.strings(like)) for part in parts[:-1]], dtype=np.int64))
