@@ -83,7 +83,7 @@ def _table_cell(column: str, value: object) -> str:
         case bool():
             return "yes" if value else "no"
         case float():
-            return f"{value:.4e}"
+            return f"{value:#.5g}"
         case str():
             return printable(readable(value) if column == "url" else value)
         case _:

@@ -11,12 +11,25 @@ from yarl import URL
 from api.values import fields
 from crawler.errors import UsageError
 
+# Room for a full batch of long Thai URLs, which take nine bytes a letter when escaped.
+MAX_BODY_BYTES = 4 << 20
 
-async def request_values(request: web.Request, parameters: type[msgspec.Struct]) -> dict[str, object]:
+
+class TooLargeError(UsageError):
+    code = "too_large"
+
+
+async def request_values(request: web.BaseRequest, parameters: type[msgspec.Struct]) -> dict[str, object]:
     values = _from_pairs(request.query.items(), parameters)
     if request.method == "POST":
         try:
-            values |= await _from_body(request, parameters)
+            if request.headers.get("Expect", "").lower() == "100-continue":
+                await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            values |= await _from_body(request.clone(client_max_size=MAX_BODY_BYTES), parameters)
+        except web.HTTPRequestEntityTooLarge:
+            raise TooLargeError(
+                f"the body is over {MAX_BODY_BYTES >> 20} MiB; send smaller batches"
+            ) from None
         except (
             ValueError,
             LookupError,
@@ -33,7 +46,7 @@ async def request_values(request: web.Request, parameters: type[msgspec.Struct])
     return values
 
 
-async def _from_body(request: web.Request, parameters: type[msgspec.Struct]) -> dict[str, object]:
+async def _from_body(request: web.BaseRequest, parameters: type[msgspec.Struct]) -> dict[str, object]:
     if request.content_type == "multipart/form-data":
         return _from_pairs((await request.post()).items(), parameters)
     text = (await request.read()).decode("utf-8-sig").strip()

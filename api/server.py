@@ -11,11 +11,9 @@ from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from aiohttp.typedefs import Handler
 
 from api.formats import error_json, to_json
 from api.queries import QUERIES
-from api.query import Query
 from api.requests import request_values
 from api.settings import ServeSettings
 from api.snapshots import Snapshots
@@ -23,11 +21,11 @@ from api.values import suggest
 from crawler.errors import YongyaiError
 
 PREFIX = "/api/v1/"
-# Room for a full batch of long Thai URLs, which take nine bytes a letter when escaped.
-MAX_BODY_BYTES = 4 << 20
 MAX_REQUEST_LINE_BYTES = 64 << 10
 
-_STATUSES = {"bad_request": 400, "not_found": 404, "expired": 410, "no_graph": 503}
+_ROUTES = {PREFIX + name: query for name, query in QUERIES.items()}
+_METHODS = ("GET", "HEAD", "POST")
+_STATUSES = {"bad_request": 400, "not_found": 404, "expired": 410, "too_large": 413, "no_graph": 503}
 _HEADERS = {"Content-Type": "application/json; charset=utf-8", "X-Content-Type-Options": "nosniff"}
 
 log = logging.getLogger(__name__)
@@ -36,13 +34,8 @@ log = logging.getLogger(__name__)
 @asynccontextmanager
 async def listening(snapshots: Snapshots, settings: ServeSettings) -> AsyncIterator[str]:
     """Serve the API inside the block, and give its base URL."""
-    app = web.Application(middlewares=[_errors_as_json], client_max_size=MAX_BODY_BYTES)
-    for query in QUERIES.values():
-        handler = partial(_answer, query, snapshots)
-        for method in ("GET", "HEAD", "POST"):
-            app.router.add_route(method, PREFIX + query.name, handler, expect_handler=_expect)
-    app.router.add_get("/", _index, expect_handler=_expect)
-    runner = web.AppRunner(app, shutdown_timeout=2)
+    # Without aiohttp's Application, whose router and middleware would add a tenth to a look-up.
+    runner = web.ServerRunner(web.Server(partial(_handle, snapshots)), shutdown_timeout=2)
     await runner.setup()
     try:
         with closing(await _bind(runner, settings)) as server:
@@ -52,7 +45,7 @@ async def listening(snapshots: Snapshots, settings: ServeSettings) -> AsyncItera
         await runner.cleanup()
 
 
-async def _bind(runner: web.AppRunner, settings: ServeSettings) -> asyncio.Server:
+async def _bind(runner: web.ServerRunner, settings: ServeSettings) -> asyncio.Server:
     loop = asyncio.get_running_loop()
     assert runner.server is not None
     options: dict[str, Any] = {"loop": loop, "access_log": None, "max_line_size": MAX_REQUEST_LINE_BYTES}
@@ -67,21 +60,21 @@ async def _bind(runner: web.AppRunner, settings: ServeSettings) -> asyncio.Serve
         ) from None
 
 
-async def _answer(query: Query, snapshots: Snapshots, request: web.Request) -> web.Response:
-    answer = query.answer(snapshots, await request_values(request, query.parameters), bounded=True)
-    return web.Response(body=b"".join(to_json(answer)), headers=_HEADERS)
-
-
-async def _index(request: web.Request) -> web.Response:
-    return web.json_response({"queries": {PREFIX + name: q.description for name, q in QUERIES.items()}})
-
-
-async def _expect(request: web.Request) -> web.Response | None:
-    """aiohttp answers `Expect` before any middleware, and its own refusal is plain text."""
-    if request.headers["Expect"].lower() != "100-continue":
-        return _error(417, "bad_request", "only `Expect: 100-continue` is understood")
-    await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    return None
+async def _handle(snapshots: Snapshots, request: web.BaseRequest) -> web.Response:
+    query = _ROUTES.get(request.path)
+    if query is None and request.path != "/":
+        return _error(404, "not_found", f"there is no such route; {suggest(request.path, _ROUTES)}")
+    if request.method not in _METHODS:
+        response = _error(405, "method_not_allowed", f"{request.method} is not allowed; use GET or POST")
+        response.headers["Allow"] = ", ".join(_METHODS)
+        return response
+    if query is None:
+        return web.json_response({"queries": {path: query.description for path, query in _ROUTES.items()}})
+    try:
+        answer = query.answer(snapshots, await request_values(request, query.parameters), bounded=True)
+        return web.Response(body=b"".join(to_json(answer)), headers=_HEADERS)
+    except YongyaiError as error:
+        return _error(_STATUSES.get(error.code, 500), error.code, str(error))
 
 
 def _error(status: int, code: str, message: str) -> web.Response:
@@ -108,20 +101,7 @@ class _Connection(web.RequestHandler):
         response.force_close()
         return response
 
-
-@web.middleware
-async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except YongyaiError as error:
-        return _error(_STATUSES.get(error.code, 500), error.code, str(error))
-    except web.HTTPNotFound:
-        routes = [PREFIX + name for name in QUERIES]
-        return _error(404, "not_found", f"there is no such route; {suggest(request.path, routes)}")
-    except web.HTTPMethodNotAllowed as error:
-        allowed = error.headers["Allow"]
-        response = _error(405, "method_not_allowed", f"{request.method} is not allowed here; use {allowed}")
-        response.headers["Allow"] = allowed
-        return response
-    except web.HTTPRequestEntityTooLarge:
-        return _error(413, "too_large", f"the body is over {MAX_BODY_BYTES >> 20} MiB; send smaller batches")
+    def log_exception(self, *args: Any, **options: Any) -> None:
+        # aiohttp meets a broken body again as it drains it. The client has had its answer.
+        if not isinstance(options.get("exc_info"), web.RequestPayloadError | HttpProcessingError):
+            super().log_exception(*args, **options)

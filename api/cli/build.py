@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import graphbuild.build
-
 from api.cli.terminal import StatusLine, command, count, say, tally
 from graphbuild.settings import BuildSettings
 
@@ -21,7 +20,7 @@ def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> N
     with StatusLine() as status:
 
         def show(stage: str, done: int, total: int) -> None:
-            status.show(f"Building: {stage}" + (f" {done / total:.0%}" if total else ""))
+            status.show(stage + (f" {done / total:.0%}" if total else ""))
 
         manifest = graphbuild.build.build(workspace, inputs, settings, show)
     for damage in manifest.damage:
