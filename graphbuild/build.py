@@ -20,10 +20,11 @@ from graphbuild.stages.bundles import DRAFT
 from graphbuild.stages.job import Job, Progress, Runner
 from graphbuild.stages.link import link
 from graphbuild.stages.lists import write_lists
-from graphbuild.stages.nodes import describe_nodes, write_url_database
+from graphbuild.stages.nodes import describe_nodes
 from graphbuild.stages.number import number
 from graphbuild.stages.rank import rank
 from graphbuild.stages.scan import Scanned, scan
+from graphbuild.stages.url_database import write_url_database
 
 
 class NothingToBuildError(YongyaiError):

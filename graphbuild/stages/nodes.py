@@ -1,29 +1,23 @@
-"""What the snapshot knows of each node: its URL and its capture, and the way from a URL back to its id."""
+"""What the snapshot knows of each node: its URL and its capture."""
 
-import errno
-import hashlib
-import os
 from bisect import bisect_right
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from berkeleydb import db
 
 from crawler import urls
 from crawler.domains import domain
-from graphbuild.columns import CAPTURE, Array, Strings
+from graphbuild.columns import CAPTURE, Array
 from graphbuild.stages import arrays, bundles, parts
 from graphbuild.stages.bundles import Bundle, gather, gather_strings
 from graphbuild.stages.job import Job, Runner
 from graphbuild.stages.number import Numbering, merge_captures
 
 FILES = ("urls.bin", "urls.idx", "captured.bin", "captures.bin", "titles.bin", "titles.idx")
-_FILE_ID_OFFSET, _FILE_ID_BYTES = 52, 20  # In the first page of a Berkeley DB file.
 
 
 class Described(NamedTuple):
@@ -47,28 +41,6 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     bundles.write(job.path("origins"), [{"stop": np.cumsum(sizes)[order], "size": sizes[order]}])
     fetched, merged = map(sum, zip(*counts, strict=True))
     return Described(fetched, merged, len(gather_strings(described, "host").unique()))
-
-
-def write_url_database(job: Job, snapshot: Path, nodes: int) -> None:
-    """Load urls.db in key order, which is quickest and fills its pages: origin by origin, each by id."""
-    column, origins = Strings(snapshot, "urls", nodes), Bundle(job.path("origins"))
-    data, offsets = column.data, column.offsets
-    with bundles.replacing(snapshot / "urls.db") as draft:
-        try:
-            database = db.DB()
-            database.set_pagesize(8192)
-            database.open(str(draft), dbtype=db.DB_BTREE, flags=db.DB_CREATE, mode=0o666)
-            for stop, size in zip(origins["stop"].data, origins["size"].data, strict=True):
-                for id, (start, end) in enumerate(pairwise(offsets[stop - size : stop + 1]), stop - size):
-                    database[data[start:end]] = id.to_bytes(4, "little")
-            database.close()
-        except db.DBError as error:
-            code = error.args[0] if error.args[0] in errno.errorcode else errno.EIO
-            raise OSError(code, os.strerror(code), str(draft)) from error
-        # The library makes this id from the clock. Made from the content, equal graphs have equal files.
-        with draft.open("r+b") as file:
-            file.seek(_FILE_ID_OFFSET)
-            file.write(hashlib.sha256(data).digest()[:_FILE_ID_BYTES])
 
 
 def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, int]:

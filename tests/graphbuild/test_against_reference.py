@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pytest
+from berkeleydb import db
 
 from crawler.capture import NO_DATE
 from graphbuild import Graph
@@ -170,8 +171,15 @@ def test_the_graph_is_the_reference_graph(tmp_path, monkeypatch, seed):
 
 
 def test_files_do_not_depend_on_workers_or_task_sizes(tmp_path):
-    random_repository(random.Random(5), tmp_path)
+    rng = random.Random(5)
+    random_repository(rng, tmp_path)
+    # Enough for several levels of urls.db, with keys that overflow a page.
+    many = [f"http://b.test/{'x' * rng.choice([0, 1, 2, 900, 3000, 8100])}{n}" for n in range(1500)]
+    records.write(tmp_path / "repository/many.gz", [records.page("http://b.test/", *many)])
     whole = build(tmp_path, settings=BuildSettings(workers=1))
-    divided = build(tmp_path, settings=BuildSettings(workers=2), sizes=TaskSizes(500, 5000))
+    divided = build(tmp_path, settings=BuildSettings(workers=2), sizes=TaskSizes(500, 500_000))
     assert whole.files == divided.files
     assert (whole.counts, whole.dropped) == (divided.counts, divided.dropped)
+    graph = Graph.open(tmp_path)
+    assert [graph.url(graph.id(url)) for url in many] == many
+    assert not db.DB().verify(str(graph.folder / "urls.db"))
