@@ -41,7 +41,7 @@ class Capture(msgspec.Struct, gc=False):
 
     @property
     def role(self) -> str:
-        """`page`, or one of the crawler's own errands, which are no part of the graph: `robots`, `sitemap`."""
+        """`page`, or an errand of the crawler's that is no part of the graph: `robots` or `sitemap`."""
         return self.note("Role") or "page"
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from isal import igzip_lib
+from isal import igzip_lib, isal_zlib
 
 MAGIC = b"\x1f\x8b\x08"
 
@@ -28,7 +28,7 @@ def read(file: BinaryIO, start: int = 0, end: int | None = None) -> Iterator[Pie
     size = file.seek(0, 2)
     end = size if end is None else min(end, size)
     file.seek(0)
-    if not (MAGIC.startswith(file.read(3)) or str(file.name).endswith(".gz") and not _is_text(file)):
+    if not (MAGIC.startswith(file.read(3)) or (str(file.name).endswith(".gz") and not _is_text(file))):
         file.seek(start)
         while text := file.read(min(1 << 20, max(end - start, 0))):
             yield Piece(text, start, start := start + len(text), plain=True)
@@ -45,7 +45,7 @@ def candidates(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
         block = file.read(2 * _READ_BYTES)
         at = block.find(MAGIC)
         while 0 <= at < _READ_BYTES:
-            with suppress(igzip_lib.IsalError):
+            with suppress(isal_zlib.error):
                 if text := _inflater().decompress(block[at:], 16 << 10):
                     yield start + at, text
             at = block.find(MAGIC, at + 1)
@@ -57,7 +57,8 @@ def candidates(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
 def _member(file: BinaryIO, offset: int) -> Generator[Piece, None, int | None]:
     """Inflate one member, and return where it ends unless it is damaged."""
     file.seek(offset)
-    inflater, texts, size, end = _inflater(), [], 0, offset
+    texts: list[bytes] = []
+    inflater, size, end = _inflater(), 0, offset
     while not inflater.eof:
         if size >= _PIECE_BYTES:
             yield Piece(b"".join(texts), offset, end)
@@ -68,8 +69,8 @@ def _member(file: BinaryIO, offset: int) -> Generator[Piece, None, int | None]:
             yield Piece(b"".join(texts), offset, end, fault="a cut gzip member")
             return None
         try:
-            texts.append(inflater.decompress(data, _PIECE_BYTES))
-        except igzip_lib.IsalError:
+            texts.append(inflater.decompress(data, 8 * _READ_BYTES))
+        except isal_zlib.error:
             yield Piece(b"", offset, end, fault="a damaged gzip member")
             return None
         size += len(texts[-1])

@@ -33,6 +33,7 @@ class Page(msgspec.Struct):
     bad_links: int = 0
     cut_texts: int = 0  # Titles and anchors cut to MAX_TEXT_LENGTH.
     thai_share: float = 0.0
+    redirect: str | None = None  # The link that is a redirect or a meta refresh.
     follow: bool = True  # False if the page asks robots not to follow its links.
 
 
@@ -40,7 +41,7 @@ def parse(capture: Capture) -> Page:
     """Read a 2xx HTML page or a redirect. Raise OverLimitError if the page defeats the parser."""
     if capture.status in REDIRECTS:
         target = location(capture)
-        return Page(links={target: ""}) if target else Page(bad_links=1)
+        return Page(links={target: ""}, redirect=target) if target else Page(bad_links=1)
     if not (capture.ok and capture.is_html):
         return Page()
     try:
@@ -51,7 +52,7 @@ def parse(capture: Capture) -> Page:
 
 
 def location(capture: Capture) -> str | None:
-    """Return the address that a redirect names. Raw bytes are escaped as they are, whatever their encoding."""
+    """Return the address that a redirect names. Raw bytes are escaped as they are."""
     if header := capture.header("Location"):
         with suppress(ValueError):
             return urls.resolve(
@@ -66,6 +67,7 @@ def _parse_html(capture: Capture) -> Page:
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
     base: str | None = None
+    refresh: str | None = None
     links: list[tuple[str, LexborNode | None, str | None]] = []  # The href, the element with its anchor, rel.
 
     for element in tree.css(_ELEMENTS):
@@ -77,8 +79,9 @@ def _parse_html(capture: Capture) -> Page:
         elif tag == "script" or tag == "style":
             element.decompose(recursive=False)  # Code is neither anchor nor text.
         elif tag == "meta":
-            if refresh := _read_meta(element, page):
-                links.append((refresh, None, None))
+            if href := _read_meta(element, page):
+                links.append((href, None, None))
+                refresh = refresh or href
         elif tag == "title":
             if not page.title and element.parent and element.parent.tag in ("head", "body"):  # Not SVG's.
                 page.title = _cut(" ".join(element.text().split()), page)
@@ -87,7 +90,11 @@ def _parse_html(capture: Capture) -> Page:
         elif source := element.attributes.get("src"):
             links.append((source, None, None))
 
-    _add_links(page, links, _base_url(base, capture.url), encoding)
+    base = _base_url(base, capture.url)
+    _add_links(page, links, base, encoding)
+    if refresh:
+        with suppress(ValueError):
+            page.redirect = urls.resolve(refresh, base, encoding)
     if thai.may_occur(html):
         page.thai_share = thai.share((tree.body or tree).text())
     return page

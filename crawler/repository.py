@@ -1,11 +1,9 @@
 """The repository: one append-only WebBase file a site, and the only source of truth."""
 
-import hashlib
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import aiofiles
 
@@ -13,14 +11,6 @@ from crawler.errors import FormatError
 from crawler.webbase import Packed
 
 FORMAT = 1
-
-
-@dataclass(slots=True)
-class SiteFile:
-    """How much of a site's file holds complete records."""
-
-    length: int = 0
-    records: int = 0
 
 
 def create(workspace: Path) -> None:
@@ -35,25 +25,29 @@ def site_files(workspace: Path) -> list[Path]:
 
 
 def site_path(workspace: Path, site: str) -> Path:
-    """Place a site's file in one of 256 folders, under a name that any file system takes."""
+    """Place a site's file in one of 256 folders. A name too long for a file runs on through subfolders."""
     name = quote(site, safe="")
-    if len(name) > 200:
-        name = f"{name[:160]}~{hashlib.sha256(site.encode()).hexdigest()[:32]}"
-    return workspace.joinpath(f"repository/{zlib.crc32(site.encode()) & 0xFF:02x}/{name}.gz")
+    parts = "+/".join(name[at : at + 200] for at in range(0, len(name), 200))
+    return workspace / f"repository/{zlib.crc32(site.encode()) & 0xFF:02x}/{parts}.gz"
 
 
-async def append(path: Path, file: SiteFile, captures: Sequence[Packed]) -> list[int]:
-    """Add records to a site's file, and return their offsets. `file` advances only if all are written."""
-    offsets, members = [file.length], []
-    for doc_id, capture in enumerate(captures, file.records):
+def site_of(workspace: Path, path: Path) -> str | None:
+    """Return the site whose file this is, or None for a file that the crawler did not put there."""
+    parts = path.parts[len(workspace.parts) + 2 :]
+    site = unquote("".join(parts).replace("+", "").removesuffix(".gz"))
+    return site if site_path(workspace, site) == path else None
+
+
+async def append(path: Path, length: int, records: int, captures: Sequence[Packed]) -> list[int]:
+    """Add to a file of known length and record count. Return the records' offsets, then the new length."""
+    offsets, members = [length], []
+    for doc_id, capture in enumerate(captures, records):
         members.append(capture.member(offsets[-1], doc_id))
         offsets.append(offsets[-1] + len(members[-1]))
-    if not file.length:
-        path.parent.mkdir(exist_ok=True)
+    if not length:
+        path.parent.mkdir(parents=True, exist_ok=True)
     async with aiofiles.open(path, "ab") as output:
         await output.write(b"".join(members))
-    file.length = offsets.pop()
-    file.records += len(captures)
     return offsets
 
 

@@ -77,7 +77,8 @@ def readable(url: str) -> str:
     'http://น้ำ.ไทย/ก%20?q=%A1'
     """
     if "xn--" in (name := hostname(url)):
-        url = url.replace(name, idna_to_unicode(name), 1)
+        # IDNA splits the vowel sara am in two, which is not how anyone types it.
+        url = url.replace(name, idna_to_unicode(name).replace("\u0e4d\u0e32", "\u0e33"), 1)
     return _NON_ASCII_ESCAPES.sub(_unescape_printable, url)
 
 
@@ -122,7 +123,7 @@ def from_sort_key(key: str) -> str:
 
 @lru_cache(maxsize=16_384)
 def _origin_key(origin: str) -> str:
-    r"""Lay out: labels joined by \x02, then \x01, `:` and five digits if there is a port, 0 or 1 for https."""
+    r"""Lay out: labels joined by \x02; \x01; for a port, `:` and five digits; 0 for http or 1 for https."""
     scheme, _, authority = origin.partition("://")
     name, port = _split_port(authority)
     labels = "\x02".join(reversed(name.split(".")))

@@ -1,0 +1,121 @@
+"""How each site is bearing the crawl: when to back off, and when to leave it alone."""
+
+import calendar
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate
+
+from crawler import guard
+from crawler.capture import Capture
+from crawler.job import Failure, Fault, Job
+from crawler.response import INCOMPLETE, TOO_SLOW
+from crawler.sites import Site, Sites
+
+MAX_WAIT_S = 600  # A site that asks for a longer pause is parked until the time has come.
+BLOCKED = "blocked (HTTP 401 or 403)"
+
+_BUSY = frozenset({429, 502, 503, 504})
+_DAY_S = 24 * 3600
+
+
+@dataclass(slots=True)
+class _Streak:
+    """Failures in a row. Requests that were in flight together fail as one."""
+
+    of_site: int = 0
+    of_pages: int = 0
+    last_at: float = float("-inf")
+
+
+class Health:
+    def __init__(self, sites: Sites, delay_s: float) -> None:
+        self._sites, self._delay_s = sites, delay_s
+        self._streaks: dict[Site, _Streak] = {}
+
+    def note(self, site: Site, job: Job, answer: Capture | Failure, started: float) -> None:
+        """Take in the end of a request that began at a time of `time.monotonic`."""
+        pause_s = min(2 * (time.monotonic() - started), 30) if self._delay_s else 0.0
+        if trouble := trouble_with(answer, job.role):
+            site.trouble = (
+                f"robots.txt: {trouble}" if job.role == "robots" and not _unsent(answer) else trouble
+            )
+            pause_s = max(pause_s, self._back_off(site, job, answer, started))
+        elif job.role != "robots":  # Its robots.txt does not show that a failing site has recovered.
+            self._streaks.pop(site, None)
+            site.trouble = ""
+        if pause_s > self._delay_s:
+            site.resume_at = max(site.resume_at, time.time() + min(pause_s, MAX_WAIT_S / 2))
+        self.heed(site, answer)
+
+    def _back_off(self, site: Site, job: Job, answer: Capture | Failure, started: float) -> float:
+        streak = self._streaks.setdefault(site, _Streak())
+        step = started > streak.last_at
+        streak.last_at = time.monotonic()
+        if (
+            job.role == "robots"
+            or _unsent(answer)
+            or (isinstance(answer, Capture) and answer.status in _BUSY)
+        ):
+            streak.of_site += step
+            return max(self._delay_s, 1) * 2.0 ** (streak.of_site - 1)
+        streak.of_pages += step
+        return self._delay_s * 2.0 ** min(streak.of_pages, 5)
+
+    def heed(self, site: Site, answer: Capture | Failure) -> None:
+        """Obey Retry-After."""
+        if isinstance(answer, Capture) and is_passing(answer.status) and (wait_s := retry_after(answer)):
+            # The date is in whole seconds, so this rounds up.
+            site.resume_at = max(site.resume_at, min(time.time(), answer.date + 1) + min(wait_s, 7 * _DAY_S))
+            site.trouble = f"HTTP {answer.status} with Retry-After"
+        self._sites.touch(site)
+
+    def count_refusal(self, site: Site, capture: Capture) -> None:
+        """Leave a site for a day once it refuses all. One that has served pages may have a closed wing."""
+        site.refusals = site.refusals + 1 if capture.status in (401, 403) else 0
+        if site.refusals >= (100 if site.good_pages else 5):
+            site.resume_at, site.trouble = capture.date + _DAY_S, BLOCKED
+
+    def verdict(self, site: Site) -> str:
+        """Return why a site should be parked, if it should."""
+        streak = self._streaks.get(site)
+        tries = 1 if site.trouble == guard.PRIVATE else 6 if site.records else 3
+        given_up = streak and (streak.of_site >= tries or streak.of_pages >= 100)
+        if given_up or site.resume_at > time.time() + MAX_WAIT_S:
+            return site.trouble or (BLOCKED if site.refusals else "asked for a pause")
+        return ""
+
+    def forgive(self) -> None:
+        self._streaks.clear()
+
+
+def is_passing(status: int) -> bool:
+    return status >= 500 or status in (408, 429)
+
+
+def trouble_with(answer: Capture | Failure, role: str) -> str:
+    """Name what went wrong, if it may go right another time."""
+    if isinstance(answer, Failure):
+        return answer.reason
+    if is_passing(answer.status):
+        return f"HTTP {answer.status}"
+    # Half a robots.txt might allow what the whole forbids.
+    if role == "robots" and answer.ok and (cut := answer.note("Cut")) in (INCOMPLETE, TOO_SLOW):
+        return str(cut)
+    return ""
+
+
+def retry_after(capture: Capture) -> float:
+    """Return the seconds that Retry-After asks for. A date is read against the server's own clock."""
+    value = capture.header("Retry-After") or ""
+    if value.isascii() and value.isdigit():
+        return float(value)
+    with suppress(ValueError, OverflowError):
+        if until := parsedate(value):
+            sent = parsedate(capture.header("Date") or "")
+            return calendar.timegm(until) - (calendar.timegm(sent) if sent else capture.date)
+    return 0.0
+
+
+def _unsent(answer: Capture | Failure) -> bool:
+    return isinstance(answer, Failure) and answer.fault is Fault.CONNECTION

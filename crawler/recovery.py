@@ -1,0 +1,56 @@
+"""Bringing the database up to the repository, after a crash, a power cut or the loss of the database.
+
+The database commits, with everything else, how much of each site file it has taken in. Whatever lies
+beyond is replayed. A file that is shorter has lost pages, so all that is known of it is forgotten first.
+"""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Executor
+from pathlib import Path
+
+from crawler import digest, ledger, repository
+from crawler.sites import Site
+from crawler.state import CrawlState
+
+
+async def recover(
+    workspace: Path, state: CrawlState, workers: Executor, commit: Callable[[], Awaitable[None]]
+) -> None:
+    """Replay what the database lacks, and cut torn tails. `commit` is called whenever one may be made."""
+    found = await asyncio.to_thread(_survey, workspace)
+    files = {state.sites.named(name): file for name, file in found.items()}
+    shrunk = await asyncio.to_thread(
+        lambda: [s for s in state.sites if s.length and _has_lost(s, files.get(s))]
+    )
+    if shrunk:
+        state.frontier.forget_answers(shrunk)
+    for site in shrunk:
+        state.sites.count_pages(site, -site.pages)
+        state.sites.resize(site, 0, 0)
+        site.good_pages = 0
+
+    for site, (path, size) in files.items():
+        start = site.length if size > site.length else None
+        while start is not None:
+            visits, start = await asyncio.wrap_future(workers.submit(digest.replay, path, start))
+            for visit, offset, end in visits:
+                ledger.enter_visit(state, site, visit, offset, end)
+            await commit()
+        if size > site.length:
+            os.truncate(path, site.length)  # Anything appended after a torn member would be lost to `zcat`.
+
+
+def _survey(workspace: Path) -> dict[str, tuple[Path, int]]:
+    sites = ((repository.site_of(workspace, path), path) for path in repository.site_files(workspace))
+    return {site: (path, path.stat().st_size) for site, path in sites if site}
+
+
+def _has_lost(site: Site, file: tuple[Path, int] | None) -> bool:
+    if file is None or file[1] < site.length:
+        return True
+    # A power cut can also leave zeros of the right length. A member ends with its size, which is never 0.
+    with file[0].open("rb", buffering=0) as stored:
+        stored.seek(site.length - 4)
+        return not any(stored.read(4))

@@ -1,0 +1,46 @@
+"""Name look-ups, shared by the schedule (for the gap per address) and by the connections."""
+
+import asyncio
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from aiohttp.abc import AbstractResolver, ResolveResult
+
+_KEEP_S = 600
+_THREADS = 32  # The event loop's own pool is so small that a few dead domains would stall the crawl.
+
+
+class Resolver(AbstractResolver):
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="dns")
+        self._known: dict[str, list[str]] = {}
+        self._forget_at = 0.0
+
+    async def addresses(self, name: str) -> list[str]:
+        """Return a name's IP addresses, or raise OSError."""
+        if time.monotonic() > self._forget_at:
+            self._known, self._forget_at = {}, time.monotonic() + _KEEP_S
+        if (found := self._known.get(name)) is None:
+            loop = asyncio.get_running_loop()
+            answers = await loop.run_in_executor(
+                self._threads, socket.getaddrinfo, name.encode(), None, 0, socket.SOCK_STREAM
+            )
+            found = self._known[name] = [str(answer[4][0]) for answer in answers]
+        return found
+
+    async def resolve(self, host: str, port: int = 0, family: int = 0) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=ip,
+                port=port,
+                family=socket.AF_INET6 if ":" in ip else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for ip in await self.addresses(host)
+        ]
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)

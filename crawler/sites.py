@@ -1,0 +1,98 @@
+"""What the crawl knows of each site. All sites stay in memory; their URLs do not."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from crawler import urls
+from crawler.domains import domain
+
+
+class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
+    id: int
+    name: str  # Host name and port.
+    host: str
+    domain: str
+    length: int = 0  # Of its file, as far as the database has taken it in.
+    records: int = 0
+    queued: int = 0
+    pages: int = 0  # URLs with a stored answer.
+    good_pages: int = 0  # Those that answered 2xx or 3xx.
+    parked: str = ""  # Why its queued URLs are not being fetched.
+    trouble: str = ""  # What last went wrong, if it has not answered well since.
+    resume_at: float = 0.0  # Unix time before which it must be left alone.
+    refusals: int = 0  # In a row.
+
+
+class Sites:
+    """All sites, with running totals. Whoever changes a site calls `touch`."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._by_name: dict[str, Site] = {}
+        self._by_domain: dict[str, list[Site]] = {}
+        self._changed: set[Site] = set()
+        self.pages = self.files = self.bytes = 0
+        self.queued: Counter[str] = Counter()  # URLs, by why their site is parked; "" if it is not.
+        decoder = msgspec.json.Decoder(Site)
+        for (record,) in db.execute("SELECT record FROM sites ORDER BY id"):
+            self._register(decoder.decode(record))
+
+    def __iter__(self) -> Iterator[Site]:
+        return iter(self._by_name.values())
+
+    def named(self, name: str) -> Site:
+        if (site := self._by_name.get(name)) is None:
+            host = urls.host(f"http://{name}/")
+            site = Site(len(self._by_name), name, name if host == name else host, domain(host))
+            self._register(site)
+            self.touch(site)
+        return site
+
+    def of(self, url: str) -> Site:
+        return self.named(urls.site(url))
+
+    def in_domain(self, name: str) -> list[Site]:
+        return self._by_domain[name]
+
+    def touch(self, site: Site) -> None:
+        self._changed.add(site)
+
+    def count_queued(self, site: Site, change: int) -> None:
+        site.queued += change
+        self.queued[site.parked] += change
+        self._changed.add(site)
+
+    def count_pages(self, site: Site, change: int) -> None:
+        site.pages += change
+        self.pages += change
+        self._changed.add(site)
+
+    def resize(self, site: Site, length: int, records: int) -> None:
+        self.files += (length > 0) - (site.length > 0)
+        self.bytes += length - site.length
+        site.length, site.records = length, records
+        self._changed.add(site)
+
+    def park(self, site: Site, reason: str) -> None:
+        """Set a site aside, or with an empty reason take it up again."""
+        if reason != site.parked:
+            self.queued[site.parked] -= site.queued
+            self.queued[reason] += site.queued
+            site.parked = reason
+            self._changed.add(site)
+
+    def save(self) -> None:
+        rows = ((site.id, msgspec.json.encode(site).decode()) for site in self._changed)
+        self._db.executemany("REPLACE INTO sites VALUES (?, ?)", rows)
+        self._changed.clear()
+
+    def _register(self, site: Site) -> None:
+        self._by_name[site.name] = site
+        self._by_domain.setdefault(site.domain, []).append(site)
+        self.pages += site.pages
+        self.files += site.length > 0
+        self.bytes += site.length
+        self.queued[site.parked] += site.queued

@@ -1,0 +1,71 @@
+"""All that a crawl knows. `planner` draws requests from it, and `ledger` enters the answers."""
+
+import sqlite3
+import time
+
+from crawler.frontier import Frontier, Lead, State
+from crawler.health import MAX_WAIT_S, Health
+from crawler.job import Job
+from crawler.robots import RobotsCache
+from crawler.schedule import Schedule
+from crawler.scope import Scope
+from crawler.settings import CrawlSettings
+from crawler.sites import Site, Sites
+
+MAX_CRAWL_DELAY_S = 120
+
+
+class CrawlState:
+    def __init__(self, db: sqlite3.Connection, settings: CrawlSettings) -> None:
+        self.sites = Sites(db)
+        self.frontier = Frontier(db, self.sites, exact_depths=settings.max_depth is not None)
+        self.robots = RobotsCache(db)
+        self.scope = Scope(settings)
+        self.health = Health(self.sites, settings.delay)
+        address_gap_s = 0 if settings.proxy else settings.delay  # Behind a proxy we resolve no names.
+        self.schedule = Schedule(settings.delay, address_gap_s, settings.per_host, resumed=any(self.sites))
+        self.errands: dict[Site, list[Job]] = {}  # Redirected robots.txt requests, by where they go.
+        self.awaiting_robots: set[Site] = set()
+        self.awaiting_address: set[Site] = set()
+        self.too_slow: set[Site] = set()  # Their Crawl-delay is over the limit.
+        for url in self.frontier.roots():
+            self.scope.add_root(url)
+        self.frontier.requeue(f"state = {State.SKIPPED}")  # The settings may have changed.
+
+    def add(self, lead: Lead) -> None:
+        site = self.frontier.add(lead)
+        if lead.depth == 0 and self.scope.add_root(lead.url):
+            for relative in self.sites.in_domain(self.sites.of(lead.url).domain):
+                self.consider(relative)
+        elif site and not site.parked:
+            self.consider(site)
+
+    def may_serve(self, site: Site) -> bool:
+        """Park a site or take it up again, as it now deserves, and tell whether its queue may be served."""
+        self.sites.park(site, self._verdict(site))
+        return site.queued > 0 and not site.parked and site not in self.awaiting_robots
+
+    def consider(self, site: Site) -> None:
+        """Bring the schedule up to date after a change to a site."""
+        if (pause_s := site.resume_at - time.time()) > 0:
+            self.schedule.hold(site, min(pause_s, MAX_WAIT_S))
+        if (self.may_serve(site) or site in self.errands) and site not in self.awaiting_address:
+            self.schedule.offer(site)
+        else:
+            self.schedule.withdraw(site)
+
+    def _verdict(self, site: Site) -> str:
+        slow = f"Crawl-delay over {MAX_CRAWL_DELAY_S} s" if site in self.too_slow else ""
+        return self.scope.forbids(site) or self.scope.excludes_site(site) or self.health.verdict(site) or slow
+
+    def review(self) -> None:
+        """Give every site with queued URLs another chance."""
+        self.health.forgive()
+        self.too_slow.clear()
+        for site in self.sites:
+            if site.queued:
+                self.consider(site)
+
+    def save(self) -> None:
+        self.sites.save()
+        self.frontier.save()
