@@ -167,7 +167,7 @@ def test_the_graph_is_the_reference_graph(tmp_path, monkeypatch, seed):
     assert counts.fetched == sum(graph.node(id).fetched for id in range(len(urls)))
     assert counts.merged == sum(graph.node(id).merged for id in range(len(urls)))
     assert counts.hosts == len({urlsplit(url).hostname.removeprefix("www.") for url in urls})
-    assert manifest.dropped["superseded_captures"] == len(stored) - len({row.url for row, _ in stored})
+    assert manifest.dropped.get("superseded_captures", 0) == len(stored) - len({row.url for row, _ in stored})
 
 
 def test_files_do_not_depend_on_workers_or_task_sizes(tmp_path):
