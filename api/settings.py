@@ -59,7 +59,8 @@ def _read(path: Path) -> dict[type[msgspec.Struct], dict[str, Any]]:
     from w3lib.encoding import html_to_unicode
 
     try:
-        document = tomllib.loads(html_to_unicode(None, path.read_bytes())[1])
+        # The address only tells the detector to expect Thai.
+        document = tomllib.loads(html_to_unicode(None, path.read_bytes(), url="http://example.th/")[1])
     except FileNotFoundError:
         raise UsageError("there is no such settings file; check the path after --config") from None
     except tomllib.TOMLDecodeError as error:

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import uvloop
-from crawler.crawl import Crawl, Progress
 
 from api.cli.build import build, suggest_queries
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import StatusLine, command, count, say, tally
 from api.demo.workspace import is_demo
 from api.settings import Settings
+from crawler.crawl import Crawl
 from crawler.errors import UsageError, YongyaiError
+from crawler.progress import Progress
 from crawler.seeds import read_seeds
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
