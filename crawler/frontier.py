@@ -76,7 +76,8 @@ class Frontier:
         """Queue a new URL, or note a shorter way to a known one. Return its site if anything changed."""
         if len(self._recent) >= _RECENT_URLS:
             self._recent.clear()
-        self._recent[lead.url] = lead.depth
+        if lead.parent or not lead.depth:
+            self._recent[lead.url] = lead.depth
         site = self._sites.of(lead.url)
         row = (
             self._last_id + 1,
@@ -124,7 +125,7 @@ class Frontier:
         self._count(entry, -1)
         entry.state, entry.reason = state, reason
         self._count(entry, 1)
-        self._db.execute(_UPDATE, msgspec.structs.astuple(entry)[7:] + (entry.id,))
+        self._db.execute(_UPDATE, (*msgspec.structs.astuple(entry)[7:], entry.id))
 
     def requeue(self, condition: str, *values: object) -> None:
         """Queue again the finished entries that meet an SQL condition."""
@@ -159,5 +160,5 @@ _INSERT = """INSERT OR IGNORE INTO urls (id, url, site, role, parent, depth, red
 _SHORTEN = """UPDATE urls SET parent = ?5, depth = ?6, redirects = ?7, priority = min(priority, ?8)
     WHERE url = ?2 AND (depth > ?6 OR depth = ?6 AND depth > 0 AND parent IS NULL AND id != ?5)"""
 _HEAD = "SELECT * FROM urls WHERE site = ? AND state = 0 ORDER BY priority, id LIMIT 1"
-_UPDATE = """UPDATE urls SET priority = ?, state = ?, reason = ?, attempts = ?, status = ?, date = ?, offset = ?
-    WHERE id = ?"""
+_UPDATE = """UPDATE urls SET priority = ?, state = ?, reason = ?, attempts = ?,
+    status = ?, date = ?, offset = ? WHERE id = ?"""

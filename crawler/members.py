@@ -2,12 +2,13 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import suppress
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
-from isal import igzip_lib, isal_zlib
+from isal import igzip_lib
 
 MAGIC = b"\x1f\x8b\x08"
 
+_InflateError = cast("type[Exception]", igzip_lib.IsalError)  # Its stub calls it an instance.
 _READ_BYTES = 32 << 10  # Small, because what follows a member's end is copied.
 _PIECE_BYTES = 16 << 20  # A page fits, so its checksum is known before its text is used.
 
@@ -45,7 +46,7 @@ def candidates(file: BinaryIO, start: int) -> Iterator[tuple[int, bytes]]:
         block = file.read(2 * _READ_BYTES)
         at = block.find(MAGIC)
         while 0 <= at < _READ_BYTES:
-            with suppress(isal_zlib.error):
+            with suppress(_InflateError):
                 if text := _inflater().decompress(block[at:], 16 << 10):
                     yield start + at, text
             at = block.find(MAGIC, at + 1)
@@ -70,7 +71,7 @@ def _member(file: BinaryIO, offset: int) -> Generator[Piece, None, int | None]:
             return None
         try:
             texts.append(inflater.decompress(data, 8 * _READ_BYTES))
-        except isal_zlib.error:
+        except _InflateError:
             yield Piece(b"", offset, end, fault="a damaged gzip member")
             return None
         size += len(texts[-1])

@@ -13,8 +13,8 @@ class CrawlSettings(Struct, frozen=True, kw_only=True):
         int, Meta(ge=0, description="Stop when the workspace holds this many pages; 0 for no limit.")
     ] = 100_000
     max_depth: Annotated[
-        int | None,
-        Meta(ge=0, description="Follow at most this many links from a seed; 0 for the seeds alone."),
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="Follow at most this many links from a seed; 0 for the seeds alone."),
     ] = None
     delay: Annotated[
         float, Meta(ge=0, le=3600, description="Seconds between a host's answer and the next request to it.")

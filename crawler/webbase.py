@@ -8,6 +8,8 @@ import re
 import struct
 import time
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from email.utils import parsedate_tz
 from functools import lru_cache
 from pathlib import Path
@@ -232,8 +234,10 @@ def _number(pattern: re.Pattern[bytes], text: bytes) -> int | None:
 
 @lru_cache(maxsize=1024)
 def _date(field: bytes) -> int:
-    """Read `Sat Jan  2 07:20:13 2027`, the paper's `Jan 20, 2010`, or an HTTP date."""
+    """Read `Sat Jan  2 07:20:13 2027`, the paper's `Jan 20, 2010`, an HTTP date or an ISO one."""
     text = field.decode("latin-1")
+    with suppress(ValueError, OverflowError):
+        return calendar.timegm(datetime.fromisoformat(text).utctimetuple())
     parts = parsedate_tz(text if ":" in text else f"{text} 00:00:00")
     if parts is None or not 0 < parts[0] < 10_000 or max(map(abs, parts[2:6])) > 61:
         return NO_DATE

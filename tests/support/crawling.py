@@ -1,0 +1,29 @@
+"""Crawling in the test's own process."""
+
+import uvloop
+
+from crawler import repository, webbase
+from crawler.crawl import Crawl
+from crawler.settings import CrawlSettings
+
+
+class Crawler:
+    def __init__(self, workspace, proxy):
+        self.workspace, self.proxy = workspace, proxy
+
+    def __call__(self, *seeds, **settings):
+        async def run():
+            chosen = CrawlSettings(**{"proxy": self.proxy, "delay": 0} | settings)
+            async with Crawl(self.workspace, chosen) as self.running:
+                self.running.add_seeds(seeds)
+                return await self.running.run()
+
+        return uvloop.run(run())
+
+    def captures(self):
+        """The newest capture of each page. Damage anywhere fails the test."""
+        records = [record for path in repository.site_files(self.workspace) for record in webbase.read(path)]
+        return {record.capture.url: record.capture for record in records if record.capture.role == "page"}
+
+    def file(self, site):
+        return repository.site_path(self.workspace, site)
