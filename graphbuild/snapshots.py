@@ -1,6 +1,5 @@
 """A workspace's `graphs` folder: naming snapshots, finding them, and publishing one atomically."""
 
-import fcntl
 import os
 import shutil
 import unicodedata
@@ -12,7 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from crawler.errors import NotFoundError, UsageError, YongyaiError
+from crawler.errors import NotFoundError, UsageError
+from crawler.lock import exclusive
 from graphbuild.manifest import FORMAT, MANIFEST, Options, read_json, write_json
 from graphbuild.settings import BuildSettings
 
@@ -82,11 +82,7 @@ def building(workspace: Path) -> Iterator[Path]:
     """Hold the workspace's build lock, and give an empty folder that is removed afterwards."""
     graphs = workspace / GRAPHS
     graphs.mkdir(parents=True, exist_ok=True)
-    with (graphs / ".lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise YongyaiError(f"another build is running in {workspace}; wait for it to end") from None
+    with exclusive(graphs / ".lock", f"another build is running in {workspace}; wait for it to end"):
         for leftover in graphs.glob(".build-*"):
             shutil.rmtree(leftover, ignore_errors=True)
         # A new name each time: a killed build's workers may still be writing to the old one.
