@@ -34,7 +34,6 @@ log = logging.getLogger(__name__)
 @asynccontextmanager
 async def listening(snapshots: Snapshots, settings: ServeSettings) -> AsyncIterator[str]:
     """Serve the API inside the block, and give its base URL."""
-    # Without aiohttp's Application, whose router and middleware would add a tenth to a look-up.
     runner = web.ServerRunner(web.Server(partial(_handle, snapshots)), shutdown_timeout=2)
     await runner.setup()
     try:

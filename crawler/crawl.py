@@ -92,7 +92,7 @@ class Crawl:
         since, pages_then = self._history[0]
         rate = (self._new_pages - pages_then) / max(time.monotonic() - since, 1e-3)
         reasons = count_reasons(self._state)
-        totals = sites.pages, self._new_pages, sites.queued[""], sites.files, sites.bytes
+        totals = sites.pages, sites.good_pages, self._new_pages, sites.queued[""], sites.files, sites.bytes
         return Progress(*totals, rate, reasons, self._ended or self._activity, self._ended)
 
     async def run(self) -> Progress:

@@ -148,7 +148,7 @@ def _proxy_url(proxy: str | None) -> URL | None:
     if proxy is None:
         return None
     with suppress(ValueError):
-        url = URL(proxy if "://" in proxy else f"http://{proxy}")
+        url = URL(proxy if "/" in proxy.rstrip("/") else f"http://{proxy}")
         if url.scheme in ("http", "https") and url.host:
             return url
     raise UsageError("the proxy must be an HTTP one, written like http://127.0.0.1:3128")

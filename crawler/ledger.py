@@ -77,9 +77,9 @@ def _enter_page(state: CrawlState, site: Site, visit: Visit, offset: int) -> Non
     if is_passing(capture.status):
         _try_again(state, entry, f"HTTP {capture.status}", worth_it=True)
         return
-    if entry.offset is None and entry.role == "page":
-        state.sites.count_pages(site, 1)
-        site.good_pages += capture.status < 400
+    if entry.role == "page":
+        was_good = entry.status is not None and entry.status < 400
+        state.sites.count_pages(site, entry.status is None, (capture.status < 400) - was_good)
     state.health.count_refusal(site, capture)
     entry.status, entry.date, entry.offset = capture.status, capture.date, offset
     state.frontier.move(entry, State.FETCHED, _remark(visit))

@@ -13,6 +13,7 @@ Ending = Literal["finished", "budget", "stopped"]
 
 class Progress(msgspec.Struct):
     pages: int  # URLs with a stored answer, in the whole workspace.
+    good_pages: int  # Those that answered 2xx or 3xx.
     new_pages: int  # Those fetched by this run.
     queued: int  # URLs in scope that wait their turn.
     sites: int  # Those with a file.

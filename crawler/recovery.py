@@ -27,9 +27,8 @@ async def recover(
     if shrunk:
         state.frontier.forget_answers(shrunk)
     for site in shrunk:
-        state.sites.count_pages(site, -site.pages)
+        state.sites.count_pages(site, -site.pages, -site.good_pages)
         state.sites.resize(site, 0, 0)
-        site.good_pages = 0
 
     for site, (path, size) in files.items():
         start = site.length if size > site.length else None

@@ -34,7 +34,7 @@ class Sites:
         self._by_name: dict[str, Site] = {}
         self._by_domain: dict[str, list[Site]] = {}
         self._changed: set[Site] = set()
-        self.pages = self.files = self.bytes = 0
+        self.pages = self.good_pages = self.files = self.bytes = 0
         self.queued: Counter[str] = Counter()  # URLs, by why their site is parked; "" if it is not.
         decoder = msgspec.json.Decoder(Site)
         for (record,) in db.execute("SELECT record FROM sites ORDER BY id"):
@@ -65,9 +65,11 @@ class Sites:
         self.queued[site.parked] += change
         self._changed.add(site)
 
-    def count_pages(self, site: Site, change: int) -> None:
+    def count_pages(self, site: Site, change: int, good_change: int) -> None:
         site.pages += change
         self.pages += change
+        site.good_pages += good_change
+        self.good_pages += good_change
         self._changed.add(site)
 
     def resize(self, site: Site, length: int, records: int) -> None:
@@ -93,6 +95,7 @@ class Sites:
         self._by_name[site.name] = site
         self._by_domain.setdefault(site.domain, []).append(site)
         self.pages += site.pages
+        self.good_pages += site.good_pages
         self.files += site.length > 0
         self.bytes += site.length
         self.queued[site.parked] += site.queued

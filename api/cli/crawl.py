@@ -19,7 +19,7 @@ from crawler.progress import Progress
 from crawler.seeds import read_seeds
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshots import check_name
+from graphbuild.snapshots import check_name, remember_options
 
 
 def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
@@ -33,6 +33,7 @@ def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, t
     seeds = _seeds(sources) if sources else []
     if settings.path:
         say(f"Settings from {settings.path}.")
+    remember_options(workspace, build_settings)
     uvloop.run(crawl(workspace, seeds, crawl_settings))
     if then_build:
         build(workspace, (), build_settings)
@@ -73,7 +74,7 @@ def _status(progress: Progress) -> str:
 
 def _summarise(progress: Progress, elapsed_s: float) -> None:
     reasons = tally(progress.counts)
-    if not progress.pages and progress.ended != "stopped":
+    if not progress.good_pages and progress.ended != "stopped":
         advice = "check the seeds, the network and any --proxy"
         raise YongyaiError(f"nothing could be fetched ({reasons or 'no seeds'}); {advice}")
     print(
