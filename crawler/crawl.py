@@ -24,7 +24,7 @@ from crawler.frontier import Lead
 from crawler.health import is_passing
 from crawler.job import Failure, Job
 from crawler.lock import exclusive
-from crawler.progress import Ending, Progress, count_reasons
+from crawler.progress import Ending, Progress, count_parked, count_reasons
 from crawler.recovery import recover
 from crawler.settings import CrawlSettings
 from crawler.sites import Site
@@ -91,9 +91,9 @@ class Crawl:
         sites = self._state.sites
         since, pages_then = self._history[0]
         rate = (self._new_pages - pages_then) / max(time.monotonic() - since, 1e-3)
-        reasons = count_reasons(self._state)
+        reasons = count_reasons(self._state.frontier.outcomes), count_parked(sites.queued)
         totals = sites.pages, sites.good_pages, self._new_pages, sites.queued[""], sites.files, sites.bytes
-        return Progress(*totals, rate, reasons, self._ended or self._activity, self._ended)
+        return Progress(*totals, rate, *reasons, self._ended or self._activity, self._ended)
 
     async def run(self) -> Progress:
         """Crawl until the frontier is empty, the budget is spent or `stop` is called."""
@@ -106,6 +106,7 @@ class Crawl:
                     await recover(self._workspace, self._state, self._workers, self._commit_unless_stopped)
                 self._activity = "crawling"
                 self._ended = await self._loop()
+                self._state.facts.set("ended", self._ended)
                 await self._commit()
         finally:
             for task in self._tasks:

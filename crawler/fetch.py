@@ -25,6 +25,7 @@ MAX_PAGE_BYTES = 10 << 20
 _IDLE_S = 5
 _RESERVED_DESCRIPTORS = 96  # For site files, workers, look-ups and the database.
 _NO_ADDRESS = Failure("host name not found", Fault.CONNECTION)
+_PROTOCOL_ERROR = Failure("protocol error", Fault.LASTING)
 _PRIVATE = Failure(guard.PRIVATE, Fault.CONNECTION)
 
 
@@ -64,7 +65,9 @@ class Fetcher:
                     URL(job.url, encoded=True), allow_redirects=False
                 )
             async with response:
-                if response.status == 407:
+                if response.status < 200:
+                    return _PROTOCOL_ERROR
+                if response.status == 407 and self._proxy:
                     return Failure("the proxy wants a password", Fault.CONNECTION)
                 capture = await read_capture(job.url, response, max_bytes, deadline, page=job.role == "page")
         except (aiohttp.ClientError, OSError, ValueError, UndecodableError) as error:
@@ -135,7 +138,7 @@ def _explain(error: Exception) -> Failure:
         case TimeoutError():
             return Failure("no answer in time", Fault.PASSING)
         case aiohttp.ClientResponseError():  # Its status of 400 is aiohttp's, not the server's.
-            return Failure("protocol error", Fault.LASTING)
+            return _PROTOCOL_ERROR
         case UndecodableError():
             return Failure("undecodable content encoding", Fault.LASTING)
         case ValueError():

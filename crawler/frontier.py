@@ -103,15 +103,21 @@ class Frontier:
         return site
 
     def get(self, url: str) -> Entry | None:
-        row = self._db.execute("SELECT * FROM urls WHERE url = ?", (url,)).fetchone()
-        return Entry(*row) if row else None
+        return self._first("url = ?", url)
 
     def __getitem__(self, url: str) -> Entry:
-        return Entry(*self._db.execute("SELECT * FROM urls WHERE url = ?", (url,)).fetchone())
+        if entry := self.get(url):
+            return entry
+        raise KeyError(url)
 
     def head(self, site: Site) -> Entry | None:
-        row = self._db.execute(_HEAD, (site.id,)).fetchone()
-        return Entry(*row) if row else None
+        return self._first("site = ? AND state = 0 ORDER BY priority, id", site.id)
+
+    def untried_tail(self, site: Site) -> Entry | None:
+        return self._first("site = ? AND state = 0 AND NOT attempts ORDER BY priority DESC, id DESC", site.id)
+
+    def knows_origin(self, origin: str) -> bool:
+        return self._first("url >= ?1 || '/' AND url < ?1 || '0'", origin) is not None
 
     def roots(self) -> list[str]:
         """Return the seeds and the URLs to which they redirect."""
@@ -147,6 +153,10 @@ class Frontier:
     def save(self) -> None:
         self._facts.set("outcomes", list((+self.outcomes).items()))
 
+    def _first(self, condition: str, value: object) -> Entry | None:
+        row = self._db.execute(f"SELECT * FROM urls WHERE {condition} LIMIT 1", (value,)).fetchone()
+        return Entry(*row) if row else None
+
     def _count(self, entry: Entry, change: int) -> None:
         if entry.state <= State.LEASED:
             self._sites.count_queued(self._sites.of(entry.url), change)
@@ -159,6 +169,5 @@ _INSERT = """INSERT OR IGNORE INTO urls (id, url, site, role, parent, depth, red
 # A page that recovery met before its parent has a depth but no parent yet.
 _SHORTEN = """UPDATE urls SET parent = ?5, depth = ?6, redirects = ?7, priority = min(priority, ?8)
     WHERE url = ?2 AND (depth > ?6 OR depth = ?6 AND depth > 0 AND parent IS NULL AND id != ?5)"""
-_HEAD = "SELECT * FROM urls WHERE site = ? AND state = 0 ORDER BY priority, id LIMIT 1"
 _UPDATE = """UPDATE urls SET priority = ?, state = ?, reason = ?, attempts = ?,
     status = ?, date = ?, offset = ? WHERE id = ?"""

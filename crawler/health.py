@@ -13,6 +13,7 @@ from crawler.response import INCOMPLETE, TOO_SLOW
 from crawler.sites import Site, Sites
 
 MAX_WAIT_S = 600  # A site that asks for a longer pause is parked until the time has come.
+FIRST_BACK_OFF_S = 1.0
 BLOCKED = "blocked (HTTP 401 or 403)"
 
 _BUSY = frozenset({429, 502, 503, 504})
@@ -32,6 +33,7 @@ class Health:
     def __init__(self, sites: Sites, delay_s: float) -> None:
         self._sites, self._delay_s = sites, delay_s
         self._streaks: dict[Site, _Streak] = {}
+        self.dead_origins: dict[str, str] = {}  # Why each is given up while its site's other scheme goes on.
 
     def note(self, site: Site, job: Job, answer: Capture | Failure, started: float) -> None:
         """Take in the end of a request that began at a time of `time.monotonic`."""
@@ -58,7 +60,7 @@ class Health:
             or (isinstance(answer, Capture) and answer.status in _BUSY)
         ):
             streak.of_site += step
-            return max(self._delay_s, 1) * 2.0 ** (streak.of_site - 1)
+            return max(self._delay_s, FIRST_BACK_OFF_S) * 2.0 ** (streak.of_site - 1)
         streak.of_pages += step
         return self._delay_s * 2.0 ** min(streak.of_pages, 5)
 
@@ -85,8 +87,17 @@ class Health:
             return site.trouble or (BLOCKED if site.refusals else "asked for a pause")
         return ""
 
+    def is_failing(self, site: Site) -> bool:
+        return site in self._streaks and self._streaks[site].of_site >= 3
+
+    def blame(self, site: Site, origin: str) -> None:
+        """Put a site's failures down to one of its schemes: many sites link to an https that they lack."""
+        self.dead_origins[origin] = f"{origin.partition(':')[0]}: {site.trouble}"
+        del self._streaks[site]
+
     def forgive(self) -> None:
         self._streaks.clear()
+        self.dead_origins.clear()
 
 
 def is_passing(status: int) -> bool:

@@ -43,6 +43,7 @@ def enter_failure(state: CrawlState, job: Job, failure: Failure) -> None:
         return
     entry = state.frontier[job.url]
     if failure.fault is Fault.CONNECTION:
+        entry.priority += 1
         state.frontier.move(entry, State.QUEUED, failure.reason)
     else:
         _try_again(state, entry, failure.reason, worth_it=failure.fault is Fault.PASSING)
@@ -89,6 +90,8 @@ def _enter_page(state: CrawlState, site: Site, visit: Visit, offset: int) -> Non
 def _remark(visit: Visit) -> str:
     if visit.capture.status >= 400:
         return f"HTTP {visit.capture.status}"
+    if visit.redirect == visit.capture.url and not visit.capture.ok:
+        return "redirects to itself"
     cut = visit.capture.note("Cut")
     return DEFEATED if visit.defeated else f"body cut: {cut}" if cut else ""
 
@@ -123,7 +126,7 @@ def _enter_robots(state: CrawlState, origin: str, visit: Visit) -> None:
     # RFC 9309 2.3.1: no file, or too many redirects, means no rules. A server error means "not now".
     if not trouble_with(capture, "robots"):
         state.robots.put(origin, capture.date, visit.rules)
-        if capture.url == f"{urls.origin(capture.url)}/robots.txt":
+        if not visit.redirect and capture.url == f"{urls.origin(capture.url)}/robots.txt":
             state.robots.put(urls.origin(capture.url), capture.date, visit.rules)
     _resume(state, origin)
 
@@ -145,4 +148,8 @@ def _fail_errand(state: CrawlState, errand: Job, failure: Failure) -> None:
 def _resume(state: CrawlState, origin: str) -> None:
     site = state.sites.of(f"{origin}/")
     state.awaiting_robots.discard(site)
+    if state.health.is_failing(site) and state.robots.get(origin) is None:
+        twin = f"http://{site.name}" if origin.startswith("https:") else f"https://{site.name}"
+        if twin not in state.health.dead_origins and state.frontier.knows_origin(twin):
+            state.health.blame(site, origin)
     state.consider(site)

@@ -34,14 +34,17 @@ def _choose(state: CrawlState, site: Site) -> Job | None:
             del state.errands[site]
         return errands.pop()
     for _ in range(_SKIPS_AT_ONCE):
-        if (entry := state.frontier.head(site)) is None:
+        # A run of broken pages is no broken site, so a failing site is tried somewhere else.
+        elsewhere = state.frontier.untried_tail(site) if state.health.is_failing(site) else None
+        if (entry := elsewhere or state.frontier.head(site)) is None:
             return None
+        origin = urls.origin(entry.url)
         if entry.reason == NEARER:
             state.frontier.lease(entry)
             return Job(entry.url, site, entry.role, entry.depth, reread=entry.offset)
-        if reason := state.scope.excludes(entry):
+        if reason := state.scope.excludes(entry) or state.health.dead_origins.get(origin):
             state.frontier.move(entry, State.SKIPPED, reason)
-        elif (rules := state.robots.get(origin := urls.origin(entry.url))) is None:
+        elif (rules := state.robots.get(origin)) is None:
             state.awaiting_robots.add(site)
             return Job(f"{origin}/robots.txt", site, "robots", entry.depth, robots_for=origin)
         elif not rules.allow(entry.url):

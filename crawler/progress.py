@@ -5,9 +5,6 @@ from typing import Literal
 
 import msgspec
 
-from crawler.frontier import State
-from crawler.state import CrawlState
-
 Ending = Literal["finished", "budget", "stopped"]
 
 
@@ -19,14 +16,18 @@ class Progress(msgspec.Struct):
     sites: int  # Those with a file.
     bytes: int
     rate: float  # Pages a second, of late.
-    counts: dict[str, int]  # URLs that were skipped, parked, cut or failed, by reason.
+    counts: dict[str, int]  # URLs that were skipped, cut or failed, by reason.
+    parked: dict[str, int]  # URLs that stay queued on sites which are set aside, by reason.
     state: str
     ended: Ending | None
 
 
-def count_reasons(state: CrawlState) -> dict[str, int]:
-    counts = Counter({reason: count for reason, count in state.sites.queued.items() if reason})
-    for (outcome, reason), count in state.frontier.outcomes.items():
-        if reason or outcome != State.FETCHED:
-            counts[reason] += count
-    return dict((+counts).most_common())
+def count_reasons(outcomes: Counter[tuple[int, str]]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for (_, reason), count in outcomes.items():
+        counts[reason] += count
+    return count_parked(counts)
+
+
+def count_parked(queued: Counter[str]) -> dict[str, int]:
+    return {reason: count for reason, count in queued.most_common() if reason and count}

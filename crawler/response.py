@@ -71,27 +71,28 @@ class _Body:
         self.cut = ""
 
     def add(self, chunk: bytes) -> None:
-        if self._compressed and chunk:
-            chunk = self._inflate(chunk)
-        if len(chunk) > self._room:
-            chunk, self.cut = chunk[: self._room], TOO_LARGE
-        self._room -= len(chunk)
-        self._chunks.append(chunk)
+        while chunk and not self.cut:
+            text, chunk = self._inflate(chunk) if self._compressed else (chunk, b"")
+            if len(text) > self._room:
+                text, self.cut = text[: self._room], TOO_LARGE
+            self._room -= len(text)
+            self._chunks.append(text)
 
     def finish(self) -> tuple[bytes, str]:
         unfinished = self._inflater and not self._inflater.eof
         return b"".join(self._chunks), self.cut or (INCOMPLETE if unfinished else "")
 
-    def _inflate(self, chunk: bytes) -> bytes:
-        if self._inflater is None:
+    def _inflate(self, chunk: bytes) -> tuple[bytes, bytes]:
+        """Return some text, and the input that lies beyond the end of a gzip member."""
+        if self._inflater is None or (self._inflater.eof and chunk[0] == 0x1F):
             wrapped = chunk[0] == 0x1F or chunk[0] & 0x0F == 8  # As gzip or zlib; else it is bare deflate.
             self._inflater = zlib.decompressobj(47 if wrapped else -15)
         elif self._inflater.eof:
-            return b""
+            return b"", b""
         try:
-            return self._inflater.decompress(chunk, self._room + 1)
+            return self._inflater.decompress(chunk, self._room + 1), self._inflater.unused_data
         except zlib.error:
             if not any(self._chunks):
                 raise UndecodableError from None
             self.cut = INCOMPLETE
-            return b""
+            return b"", b""

@@ -3,6 +3,7 @@
 import sqlite3
 import time
 
+from crawler.database import Facts
 from crawler.frontier import Frontier, Lead, State
 from crawler.health import MAX_WAIT_S, Health
 from crawler.job import Job
@@ -30,7 +31,11 @@ class CrawlState:
         self.too_slow: set[Site] = set()  # Their Crawl-delay is over the limit.
         for url in self.frontier.roots():
             self.scope.add_root(url)
-        self.frontier.requeue(f"state = {State.SKIPPED}")  # The settings may have changed.
+        self.facts = Facts(db)
+        # The settings may have changed. What failed gets new tries after a finished run, not after a crash.
+        finished = self.facts.get("ended", str, "") == "finished"
+        self.frontier.requeue("state = ? OR state = ? AND ?", State.SKIPPED, State.FAILED, finished)
+        self.facts.set("ended", "")
 
     def add(self, lead: Lead) -> None:
         site = self.frontier.add(lead)

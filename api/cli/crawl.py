@@ -73,16 +73,20 @@ def _status(progress: Progress) -> str:
 
 
 def _summarise(progress: Progress, elapsed_s: float) -> None:
-    reasons = tally(progress.counts)
+    reasons, parked = tally(progress.counts), tally(progress.parked)
     if not progress.good_pages and progress.ended != "stopped":
         advice = "check the seeds, the network and any --proxy"
-        raise YongyaiError(f"nothing could be fetched ({reasons or 'no seeds'}); {advice}")
+        raise YongyaiError(
+            f"nothing could be fetched ({', '.join(filter(None, (reasons, parked))) or 'no seeds'}); {advice}"
+        )
     print(
         f"Fetched {count(progress.new_pages, 'page')} in {elapsed_s:,.1f} s. The repository holds "
         f"{count(progress.pages, 'page')} from {count(progress.sites, 'site')}; {progress.queued:,} queued."
     )
     if reasons:
         print(f"Skipped or failed: {reasons}.")
+    if parked:
+        print(f"Kept for a later run, on sites that were set aside: {parked}.")
     if progress.ended == "budget":
         print("The page budget is spent. To go on, run the same command with a larger --max-pages.")
     sys.stdout.flush()

@@ -26,7 +26,7 @@ def test_each_page_is_fetched_once_in_breadth_first_order(web, crawl):
 
 def test_a_wider_scope_extends_the_crawl(web, crawl):
     web.links(A, "http://www.a.test/", "http://lib.a.test/", B, "http://xa.test/")
-    assert crawl(f"{A}/", scope="seeds").counts["out of scope"] == 2
+    assert crawl(f"{A}/", scope="seeds").parked["out of scope"] == 2
     assert {request.host for request in web.log} == {"a.test", "www.a.test", "lib.a.test"}
     crawl(scope="all")
     assert sorted(web.requested()[3:]) == [f"{B}/", "http://xa.test/"]
@@ -89,7 +89,7 @@ def test_a_second_crawler_is_refused(tmp_path):
 def test_links_and_redirects_to_private_addresses_are_not_followed(web, crawl, target):
     web.links(A, f"http://{target}:{web.port}/link", "/away")
     web.redirect(f"{A}/away", f"http://{target}:{web.port}/redirect")
-    assert crawl(f"{A}/", scope="all").counts == {"private address": 2}
+    assert crawl(f"{A}/", scope="all").parked == {"private address": 2}
     assert {request.host for request in web.log} == {"a.test"}
 
 
@@ -97,7 +97,7 @@ def test_links_and_redirects_to_private_addresses_are_not_followed(web, crawl, t
 def test_a_name_that_leads_to_a_private_address_gets_no_connection(web, crawl, dns, delay):
     dns["a.test"] = "127.0.0.1"
     seed = f"{A}:{web.port}/"
-    assert crawl(seed, proxy=None, delay=delay).counts == {"private address": 1}
+    assert crawl(seed, proxy=None, delay=delay).parked == {"private address": 1}
     assert not web.log
     assert crawl(seed, proxy=None, delay=delay, allow_private=True).pages == 1
 
@@ -108,3 +108,25 @@ def test_many_sites_need_few_descriptors(web, yongyai):
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))}
     yongyai("crawl", "seeds.txt", "--proxy", web.proxy, "--delay", 0, "--no-build", **limit)
     assert len(web.requested()) == len(list(yongyai.workspace.glob("repository/*/*.gz"))) == 2000
+
+
+def test_a_dead_https_does_not_stop_the_http_site(web, crawl):
+    web.links(A, "https://a.test/login", "/1", "/2")
+    progress = crawl(f"{A}/")
+    assert sorted(crawl.captures()) == [f"{A}/", f"{A}/1", f"{A}/2"]
+    assert progress.counts["https: the proxy refused"] == 1
+
+
+def test_a_run_of_broken_pages_does_not_stop_the_site(web, crawl):
+    web.links(A, *(f"/{n}" for n in range(12)))
+    for n in range(12):
+        web.page(f"{A}/{n}", "", status=502 if n < 7 else 200)
+    assert crawl(f"{A}/").good_pages == 6
+
+
+def test_what_failed_is_tried_again_by_the_next_run(web, crawl):
+    web.page(A, "", status=500)
+    assert crawl(f"{A}/").counts == {"HTTP 500": 1}
+    assert len(web.requested()) == 3
+    web.page(A, "mended")
+    assert (crawl(f"{A}/").counts, crawl.captures()[f"{A}/"].body) == ({}, b"mended")
