@@ -7,7 +7,7 @@ ifneq ($(shell command -v brew),)
 export BERKELEYDB_DIR ?= $(shell brew --prefix berkeley-db@5)
 endif
 
-.PHONY: setup demo test lock berkeley-db
+.PHONY: setup demo test bench lock berkeley-db
 
 setup: .venv/installed
 
@@ -21,10 +21,18 @@ test: setup
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest --numprocesses 2
 
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier
+
+# Needs Debian or Ubuntu with nginx and libnginx-mod-http-echo, and an otherwise idle machine.
+bench: .venv/bench-installed
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
 # Run it after changing a dependency in pyproject.toml. Pins that still fit are kept.
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file requirements-dev.txt
+	$(BIN)/uv pip compile --group bench --constraint requirements-dev.txt --universal --python-version 3.11 \
+		--quiet --no-header --no-annotate --output-file requirements-bench.txt
 
 .venv/installed: pyproject.toml requirements-dev.txt | berkeley-db $(BIN)/pip
 	@echo "Installing yongyai and the packages pinned in requirements-dev.txt into .venv"
@@ -32,6 +40,10 @@ lock: | $(BIN)/uv
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@touch $@
 	@echo "Ready: $(BIN)/yongyai"
+
+.venv/bench-installed: requirements-bench.txt .venv/installed
+	$(BIN)/pip install --quiet --requirement requirements-bench.txt
+	@touch $@
 
 $(BIN)/uv: | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt uv
