@@ -1,41 +1,32 @@
-"""The crawl's event loop: plan, fetch, digest, store, enter.
+"""The crawl's event loop: plan, fetch, store, enter, commit.
 
-One coroutine owns the database. Fetches and digests run as tasks beside it, and hand it their results.
-An answer is written to the repository before it is entered, so a crash repeats work and never loses it.
+One coroutine owns the database. Fetches run as tasks beside it, and hand it their results.
 """
 
 import asyncio
-import sqlite3
+import shutil
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable, Iterator
-from contextlib import AsyncExitStack, contextmanager, suppress
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import AsyncExitStack, aclosing
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
-from crawler import database, digest, ledger, planner, repository
-from crawler.capture import Capture
-from crawler.digest import Visit
-from crawler.errors import YongyaiError
+from crawler import database, ledger, planner, refresh, repository
 from crawler.fetch import Fetcher
-from crawler.frontier import Lead
-from crawler.health import is_passing
+from crawler.health import looks_like_outage
 from crawler.job import Failure, Job
 from crawler.lock import exclusive
 from crawler.progress import Ending, Progress, count_parked, count_reasons
 from crawler.recovery import recover
 from crawler.settings import CrawlSettings
-from crawler.sites import Site
 from crawler.state import CrawlState
-from crawler.webbase import Packed
-from crawler.workers import Workers, available_cores
+from crawler.store import Store
 
 _COMMIT_S = 1.0
 _REVIEW_S = 3600
-_BATCH = 32  # Captures to a worker at once, and so site files open at once.
-_MAX_WORKERS = 4  # More would wait for the loop.
+_BUILD_BYTES = 1.0  # Of disk that a build needs, for each byte of the repository.
 
 
 class Crawl:
@@ -44,16 +35,13 @@ class Crawl:
     def __init__(self, workspace: Path, settings: CrawlSettings) -> None:
         self._workspace, self._settings = workspace, settings
         self._tasks: set[asyncio.Task[None]] = set()
-        self._fetches: set[asyncio.Task[None]] = set()
-        self._captures: deque[tuple[Job, Capture]] = deque()  # Fetched, for a worker to digest.
-        self._digested: deque[list[tuple[Job, tuple[Visit, Packed]]]] = deque()  # For the repository.
-        self._entries: deque[Callable[[], None]] = deque()  # Other changes, for the database's owner to make.
-        self._jobs = 0  # Begun and not yet entered.
+        self._entries: deque[Callable[[], None]] = deque()  # Changes for the database's owner to make.
         self._wake = asyncio.Event()
-        self._stopping = False
+        self._stopping: Ending | None = None
         self._ended: Ending | None = None
-        self._activity = "starting"
-        self._new_pages = 0
+        self._obstacle = ""  # What keeps all requests back, if anything.
+        self._disk_is_short = False
+        self._commit_at = 0.0
         self._history = deque([(time.monotonic(), 0)], maxlen=10)
 
     async def __aenter__(self) -> Self:
@@ -63,12 +51,9 @@ class Crawl:
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
             stack.enter_context(exclusive(self._workspace / "crawl.lock", busy))
-            self._idle_workers = min(available_cores(), _MAX_WORKERS)
-            self._workers = Workers(self._idle_workers)
-            stack.callback(self._workers.shutdown, cancel_futures=True)
-            for _ in range(self._idle_workers):
-                self._workers.submit(digest.digest, [])  # They load the parser while robots.txt is fetched.
-            with self._database_errors():
+            self._store = Store(self._workspace, self._wake.set)
+            stack.callback(self._store.close)
+            with database.worded_errors(self._workspace):
                 self._db = database.open_for_crawl(self._workspace)
                 stack.callback(self._db.close)
                 self._state = await asyncio.to_thread(CrawlState, self._db, self._settings)
@@ -79,40 +64,61 @@ class Crawl:
         await self._exit.aclose()
 
     def add_seeds(self, addresses: Iterable[str]) -> None:
-        self._entries.extend(partial(self._state.add, Lead(url, depth=0, priority=0)) for url in addresses)
+        self._entries.extend(partial(self._state.add_seed, url) for url in addresses)
         self._wake.set()
 
     def stop(self) -> None:
         """Make `run` drop the requests in flight, store what has arrived, and return."""
-        self._stopping = True
+        self._stopping = "stopped"
         self._wake.set()
 
     def progress(self) -> Progress:
-        sites = self._state.sites
+        state, sites = self._state, self._state.sites
         since, pages_then = self._history[0]
-        rate = (self._new_pages - pages_then) / max(time.monotonic() - since, 1e-3)
-        reasons = count_reasons(self._state.frontier.outcomes), count_parked(sites.queued)
-        totals = sites.pages, sites.good_pages, self._new_pages, sites.queued[""], sites.files, sites.bytes
-        return Progress(*totals, rate, *reasons, self._ended or self._activity, self._ended)
+        return Progress(
+            pages=sites.pages,
+            good_pages=sites.good_pages,
+            new_pages=state.new_pages,
+            queued=sites.queued[""],
+            sites=sites.files,
+            bytes=sites.bytes,
+            rate=(state.new_pages - pages_then) / max(time.monotonic() - since, 1e-3),
+            counts=count_reasons(state.frontier.outcomes),
+            parked=count_parked(sites.queued),
+            state=self._ended or self._activity(),
+            ended=self._ended,
+        )
 
     async def run(self) -> Progress:
         """Crawl until the frontier is empty, the budget is spent or `stop` is called."""
-        self._ended, self._commit_at = None, time.monotonic() + _COMMIT_S
         try:
-            with self._database_errors():
-                self._make_entries()
-                self._activity = "checking the repository"
-                with suppress(_StoppedError):
-                    await recover(self._workspace, self._state, self._workers, self._commit_unless_stopped)
-                self._activity = "crawling"
-                self._ended = await self._loop()
-                self._state.facts.set("ended", self._ended)
+            with database.worded_errors(self._workspace):
+                await self._recover()
+                if self._settings.refresh and not self._stopping:
+                    await asyncio.to_thread(refresh.begin, self._state)
+                await self._commit()
+                ended = await self._loop()
+                if self._settings.refresh and ended in ("finished", "budget"):
+                    await asyncio.to_thread(refresh.end, self._state)
+                self._ended = ended
+                self._state.facts.set("ended", ended)
                 await self._commit()
         finally:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
         return self.progress()
+
+    async def _recover(self) -> None:
+        self._obstacle = "checking the repository"
+        self._make_entries()
+        async with aclosing(recover(self._workspace, self._state, self._store.workers)) as steps:
+            async for _ in steps:
+                self._state.new_pages = 0  # Earlier runs fetched these.
+                if self._stopping:
+                    break
+                await self._commit_if_due()
+        self._obstacle = ""
 
     async def _loop(self) -> Ending:
         review_at = 0.0
@@ -123,34 +129,52 @@ class Crawl:
                 review_at = time.monotonic() + _REVIEW_S
             self._make_entries()
             if self._stopping:
-                for task in self._fetches:
+                for task in self._tasks:
                     task.cancel()
             else:
                 self._start_jobs()
-            if self._digested:
-                await self._store(self._digested.popleft())
-            elif not self._tasks and not self._entries and (ending := self._ending()):
+            if self._store.ready:
+                await self._store.write_batch(self._state)
+            elif not self._jobs and not self._entries and (ending := self._ending()):
                 return ending
             else:
                 await self._sleep()
-            if time.monotonic() >= self._commit_at:
-                await self._commit()
+            await self._commit_if_due()
+
+    @property
+    def _jobs(self) -> int:
+        """Those begun and not yet entered, so that fetching cannot outrun the workers or the disk."""
+        return len(self._tasks) + self._store.held
 
     def _ending(self) -> Ending | None:
         if self._stopping:
-            return "stopped"
+            return self._stopping
         if not self._state.schedule:
             return "finished"
-        return None if self._room() else "budget"
+        return None if self._has_budget() else "budget"
 
-    def _room(self) -> bool:
-        budget = self._settings.max_pages
-        return (
-            self._jobs < self._fetcher.concurrency and not 0 < budget <= self._state.sites.pages + self._jobs
-        )
+    def _has_budget(self) -> bool:
+        spent = self._state.refreshed or 0 if self._settings.refresh else self._state.sites.pages
+        return not 0 < self._settings.max_pages <= spent + self._jobs
+
+    def _has_room(self) -> bool:
+        held_back = self._obstacle or self._disk_is_short
+        return not held_back and self._jobs < self._fetcher.concurrency and self._has_budget()
+
+    def _activity(self) -> str:
+        if self._disk_is_short:
+            return "paused until the disk has room for a build; free some space, or lower --min-free"
+        opens_at, site = self._state.schedule.next_alarm()
+        if site and not self._jobs and (wait_s := opens_at - time.monotonic()) > max(self._settings.delay, 1):
+            return f"waiting {wait_s:.0f} s for {site.name} ({site.trouble or 'politeness'})"
+        return self._obstacle or "crawling"
 
     async def _sleep(self) -> None:
-        until = min(self._state.schedule.next_alarm(), self._commit_at) if self._room() else self._commit_at
+        until = (
+            min(self._state.schedule.next_alarm()[0], self._commit_at)
+            if self._has_room()
+            else self._commit_at
+        )
         alarm = asyncio.get_running_loop().call_later(max(until - time.monotonic(), 0.001), self._wake.set)
         await self._wake.wait()
         alarm.cancel()
@@ -158,117 +182,73 @@ class Crawl:
     def _make_entries(self) -> None:
         while self._entries:
             self._entries.popleft()()
+        self._state.widen()
 
     def _start_jobs(self) -> None:
         until = time.monotonic() + 0.01  # Skipping URLs never waits, and must not keep the loop to itself.
-        while self._room() and (site := self._state.schedule.take()):
+        while self._has_room() and (site := self._state.schedule.take()):
             if job := planner.next_job(self._state, site):
-                self._jobs += 1
-                work = self._fetch if job.is_request else self._locate if job.reread is None else self._reread
-                self._fetches.add(self._spawn(work(job)))
+                self._spawn(self._fetch(job) if job.is_request else self._look_up(job))
             if time.monotonic() > until:
                 asyncio.get_running_loop().call_soon(self._wake.set)
                 return
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._reap)
-        return task
 
     def _reap(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
-        self._fetches.discard(task)
         if not task.cancelled() and task.exception():
             self._entries.append(task.result)  # Raises it in `run`.
         self._wake.set()
 
-    def _finish(self, enter: Callable[[], None]) -> None:
-        """End a job that has nothing to store."""
-        self._entries.append(enter)
-        self._jobs -= 1
-
-    async def _locate(self, job: Job) -> None:
-        started = time.monotonic()
-        answer = await self._fetcher.locate(job.url)
-        self._finish(partial(ledger.enter_address, self._state, job, answer, started))
-
-    async def _reread(self, job: Job) -> None:
-        path, start = repository.site_path(self._workspace, job.site.name), job.reread or 0
-        records, _ = await asyncio.wrap_future(self._workers.submit(digest.replay, path, start, start + 1))
-        self._finish(partial(ledger.enter_reread, self._state, job, [visit for visit, _, _ in records]))
+    def _enter(self, change: Callable[..., None], *arguments: object) -> None:
+        self._entries.append(partial(change, self._state, *arguments))
 
     async def _fetch(self, job: Job) -> None:
         started = time.monotonic()
         answer = await self._fetcher.fetch(job)
+        if await self._lost_to_outage(job, answer):
+            return
         ledger.end_request(self._state, job, answer, started)
         if isinstance(answer, Failure):
-            self._finish(partial(ledger.enter_failure, self._state, job, answer))
+            self._enter(ledger.enter_failure, job, answer)
+        else:
+            self._store.put(answer)
+
+    async def _look_up(self, job: Job) -> None:
+        """Do a job that needs no request: read a stored record, or find a site's IP address."""
+        if job.reread is not None:
+            self._enter(ledger.enter_reread, job, await self._store.reread(job, job.reread))
             return
-        self._captures.append((job, answer))
-        if self._idle_workers:
-            self._idle_workers -= 1
-            self._spawn(self._digest())
+        started = time.monotonic()
+        answer = await self._fetcher.locate(job.url)
+        if not await self._lost_to_outage(job, answer):
+            self._enter(ledger.enter_address, job, answer, started)
 
-    async def _digest(self) -> None:
-        """Keep one worker busy. Batches grow by themselves when the workers fall behind."""
-        while self._captures:
-            batch = [self._captures.popleft() for _ in range(min(len(self._captures), _BATCH))]
-            results = await asyncio.wrap_future(self._workers.submit(digest.digest, [c for _, c in batch]))
-            self._digested.append([(job, result) for (job, _), result in zip(batch, results, strict=True)])
-            self._wake.set()
-        self._idle_workers += 1
+    async def _lost_to_outage(self, job: Job, answer: object) -> bool:
+        if not (looks_like_outage(answer) and await self._fetcher.outage.explains_failure()):
+            return False
+        self._enter(ledger.take_back, job)
+        if not self._obstacle:
+            self._obstacle = "waiting for the network"
+            if not await self._fetcher.outage.wait(self._settings.max_outage):
+                self._stopping = "offline"
+            self._obstacle = ""
+        return True
 
-    async def _store(self, batch: list[tuple[Job, tuple[Visit, Packed]]]) -> None:
-        by_site: dict[Site, list[tuple[Visit, Packed]]] = {}
-        for job, result in batch:
-            by_site.setdefault(job.site, []).append(result)
-            self._new_pages += job.role == "page" and not is_passing(result[0].capture.status)
-        appends = (
-            repository.append(
-                repository.site_path(self._workspace, site.name),
-                site.length,
-                site.records,
-                [p for _, p in results],
-            )
-            for site, results in by_site.items()
-        )
-        written = await asyncio.gather(*appends, return_exceptions=True)
-        for (site, results), offsets in zip(by_site.items(), written, strict=True):
-            if isinstance(offsets, BaseException):
-                raise offsets
-            for (visit, _), (offset, end) in zip(results, pairwise(offsets), strict=True):
-                ledger.enter_visit(self._state, site, visit, offset, end)
-        self._jobs -= len(batch)
-
-    async def _commit(self) -> None:
-        self._state.save()
-        await asyncio.to_thread(self._db.commit)
-        self._history.append((time.monotonic(), self._new_pages))
-        self._commit_at = time.monotonic() + _COMMIT_S
-
-    async def _commit_unless_stopped(self) -> None:
-        if self._stopping:
-            raise _StoppedError
+    async def _commit_if_due(self) -> None:
         if time.monotonic() >= self._commit_at:
             await self._commit()
 
-    @contextmanager
-    def _database_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            path = database.path_in(self._workspace)
-            if error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-                advice = "delete it, and the same command will rebuild it from the repository"
-            elif error.sqlite_errorname.startswith(
-                ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANT")
-            ):
-                advice = "check that the disk has room and can be written to, then run the same command"
-            else:
-                raise
-            raise YongyaiError(f"{path}: {error}; {advice}") from error
-
-
-class _StoppedError(Exception):
-    pass
+    async def _commit(self) -> None:
+        needed = self._settings.min_free * 1e6 + _BUILD_BYTES * self._state.sites.bytes
+        self._disk_is_short = shutil.disk_usage(self._workspace / "repository").free < needed
+        self._state.save()
+        self._state.facts.set("progress", self.progress())
+        self._state.facts.set("progress_at", time.time())
+        await asyncio.to_thread(self._db.commit)
+        self._history.append((time.monotonic(), self._state.new_pages))
+        self._commit_at = time.monotonic() + _COMMIT_S

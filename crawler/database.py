@@ -1,12 +1,14 @@
 """The crawl's SQLite database. It holds nothing that the repository and the seeds cannot give again."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from crawler.errors import FormatError
+from crawler.errors import FormatError, NotFoundError, YongyaiError
 
 FORMAT = 1
 
@@ -16,9 +18,10 @@ _SCHEMA = f"""
 BEGIN;
 CREATE TABLE urls (             -- See frontier.Entry. The id counts in order of discovery.
     id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE, site INTEGER NOT NULL, role TEXT NOT NULL,
-    parent INTEGER, depth INTEGER NOT NULL, redirects INTEGER NOT NULL, priority REAL NOT NULL,
+    parent INTEGER, depth INTEGER NOT NULL, redirects INTEGER NOT NULL, repeats INTEGER NOT NULL,
+    priority REAL NOT NULL,
     state INTEGER NOT NULL DEFAULT 0, reason TEXT NOT NULL DEFAULT '', attempts INTEGER NOT NULL DEFAULT 0,
-    status INTEGER, date INTEGER, offset INTEGER
+    status INTEGER, date INTEGER, offset INTEGER, etag TEXT, modified TEXT
 );
 CREATE INDEX queue ON urls (site, priority) WHERE state = 0;
 CREATE INDEX leases ON urls (id) WHERE state = 1;
@@ -48,6 +51,52 @@ def open_for_crawl(workspace: Path) -> sqlite3.Connection:
         db.close()
         raise
     return db
+
+
+def open_for_reading(workspace: Path) -> sqlite3.Connection:
+    """Open the database in a read transaction, for which no crawler waits."""
+    path = path_in(workspace)
+    if not path.exists():
+        if (workspace / "repository").is_dir():
+            raise NotFoundError(f"{path} is missing; `yongyai crawl` rebuilds it from the repository")
+        raise NotFoundError(f"{workspace} has no crawl; start one, or name another workspace with -d")
+    try:
+        return _begin_reading(path, "mode=ro")
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+            raise
+    # The log's index is missing, so no crawler is at work, and a read-only folder has no room for one.
+    if Path(f"{path}-wal").exists():
+        return _begin_reading(path, "mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
+    return _begin_reading(path, "immutable=1")
+
+
+def _begin_reading(path: Path, options: str, pragmas: str = "") -> sqlite3.Connection:
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?{options}", uri=True, timeout=60)
+    try:
+        db.executescript(f"{pragmas} BEGIN")
+        if not _version(db, path):
+            raise NotFoundError(f"{path} is still empty; ask again once `yongyai crawl` has begun")
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def worded_errors(workspace: Path) -> Iterator[None]:
+    """Turn SQLite's complaints about the disk or the file into advice."""
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        kind = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        if kind.startswith(("CORRUPT", "NOTADB")):
+            advice = "delete it, and `yongyai crawl` will rebuild it from the repository"
+        elif kind.startswith(("FULL", "IOERR", "READONLY", "CANTOPEN")):
+            advice = "check that the disk has room and can be written to, then run the same command"
+        else:
+            raise
+        raise YongyaiError(f"{path_in(workspace)}: {error}; {advice}") from error
 
 
 def _version(db: sqlite3.Connection, path: Path) -> int:

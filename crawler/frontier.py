@@ -13,9 +13,8 @@ import msgspec
 from crawler.database import Facts
 from crawler.sites import Site, Sites
 
-NEARER = (
-    "found nearer to a seed"  # The reason of a fetched page that is queued only to pass its new depth on.
-)
+# The reason of a fetched page that is queued only to pass its new depth on.
+NEARER = "found nearer to a seed"
 
 _RECENT_URLS = 100_000
 
@@ -38,13 +37,16 @@ class Entry(msgspec.Struct, gc=False):
     parent: int | None
     depth: int  # Links from a seed. A redirect is not a step, so depth 0 holds the seeds and where they lead.
     redirects: int  # In a row, on the way here.
+    repeats: int  # Links in a row between URLs of one shape, on the way here.
     priority: float  # Lowest first; ties go by id.
     state: int
     reason: str
     attempts: int
-    status: int | None  # These three describe the last stored answer.
+    status: int | None  # These describe the last stored answer that counts.
     date: int | None
     offset: int | None
+    etag: str | None
+    modified: str | None
 
 
 class Lead(msgspec.Struct, gc=False):
@@ -55,6 +57,7 @@ class Lead(msgspec.Struct, gc=False):
     priority: float
     parent: int | None = None
     redirects: int = 0
+    repeats: int = 0
     role: str = "page"
 
 
@@ -79,21 +82,12 @@ class Frontier:
         if lead.parent or not lead.depth:
             self._recent[lead.url] = lead.depth
         site = self._sites.of(lead.url)
-        row = (
-            self._last_id + 1,
-            lead.url,
-            site.id,
-            lead.role,
-            lead.parent,
-            lead.depth,
-            lead.redirects,
-            lead.priority,
-        )
+        row = (*msgspec.structs.astuple(lead), site.id, self._last_id + 1)
         if self._db.execute(_INSERT, row).rowcount:
             self._last_id += 1
             self._sites.count_queued(site, 1)
             return site
-        if not self._db.execute(_SHORTEN, row).rowcount:
+        if not self._db.execute(_SHORTEN, row[:6]).rowcount:
             return None
         entry = self[lead.url]
         if entry.state == State.SKIPPED:
@@ -123,32 +117,40 @@ class Frontier:
         """Return the seeds and the URLs to which they redirect."""
         return [url for (url,) in self._db.execute("SELECT url FROM urls WHERE depth = 0")]
 
-    def lease(self, entry: Entry) -> None:
+    def promote(self, urls: list[str], priority: float) -> None:
+        self._db.executemany(_PROMOTE, ((priority, url) for url in urls))
+
+    def lease(self, site: Site, entry: Entry) -> None:
+        self._sites.count_leased(site, 1)
         self._db.execute("UPDATE urls SET state = 1 WHERE id = ?", (entry.id,))
 
     def move(self, entry: Entry, state: State, reason: str = "") -> None:
         """Give an entry a new state, and save the other changes made to it."""
-        self._count(entry, -1)
+        site = self._sites.of(entry.url)
+        if entry.state == State.LEASED:
+            self._sites.count_leased(site, -1)
+        self._count(site, entry.state, entry.reason, -1)
         entry.state, entry.reason = state, reason
-        self._count(entry, 1)
-        self._db.execute(_UPDATE, (*msgspec.structs.astuple(entry)[7:], entry.id))
+        self._count(site, state, reason, 1)
+        self._db.execute(_UPDATE, (entry.role, *msgspec.structs.astuple(entry)[8:], entry.id))
 
-    def requeue(self, condition: str, *values: object) -> None:
-        """Queue again the finished entries that meet an SQL condition."""
-        where = f"WHERE state > 1 AND ({condition})"
-        groups = f"SELECT url, state, reason, count(*) FROM urls {where} GROUP BY site, state, reason"
-        for url, state, reason, count in self._db.execute(groups, values).fetchall():
-            self.outcomes[state, reason] -= count
-            self._sites.count_queued(self._sites.of(url), count)
-        self._db.execute(f"UPDATE urls SET state = 0, reason = '', attempts = 0 {where}", values)
+    def move_all(self, state: State, condition: str) -> None:
+        """Give a new state and new tries to the entries that meet an SQL condition. None may be leased."""
+        kept = f"iif(state <= {State.FETCHED} AND NOT attempts, reason, '')"  # A remark on a stored answer.
+        groups = (
+            f"SELECT url, state, reason, {kept}, count(*) FROM urls WHERE {condition} GROUP BY site, 2, 3, 4"
+        )
+        for url, old_state, old_reason, reason, count in self._db.execute(groups).fetchall():
+            self._count(self._sites.of(url), old_state, old_reason, -count)
+            self._count(self._sites.of(url), state, reason, count)
+        self._db.execute(f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}")
 
     def forget_answers(self, sites: list[Site]) -> None:
         """Take it that nothing of these sites was ever stored."""
-        lost, ids = "offset NOT NULL AND site IN (SELECT value FROM json_each(?))", str([s.id for s in sites])
-        self.requeue(lost, ids)
-        self._db.execute(
-            f"UPDATE urls SET reason = '', status = NULL, date = NULL, offset = NULL WHERE {lost}", [ids]
-        )
+        lost = f"status NOT NULL AND site IN ({', '.join(str(site.id) for site in sites)})"
+        self.move_all(State.QUEUED, lost)
+        blanks = "(status, date, offset, etag, modified) = (NULL, NULL, NULL, NULL, NULL)"
+        self._db.execute(f"UPDATE urls SET reason = '', {blanks} WHERE {lost}")
 
     def save(self) -> None:
         self._facts.set("outcomes", list((+self.outcomes).items()))
@@ -157,17 +159,19 @@ class Frontier:
         row = self._db.execute(f"SELECT * FROM urls WHERE {condition} LIMIT 1", (value,)).fetchone()
         return Entry(*row) if row else None
 
-    def _count(self, entry: Entry, change: int) -> None:
-        if entry.state <= State.LEASED:
-            self._sites.count_queued(self._sites.of(entry.url), change)
+    def _count(self, site: Site, state: int, reason: str, change: int) -> None:
+        if state <= State.LEASED:
+            self._sites.count_queued(site, change)
         else:
-            self.outcomes[entry.state, entry.reason] += change
+            self.outcomes[state, reason] += change
 
 
-_INSERT = """INSERT OR IGNORE INTO urls (id, url, site, role, parent, depth, redirects, priority)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+_INSERT = """INSERT OR IGNORE INTO urls (url, depth, priority, parent, redirects, repeats, role, site, id)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 # A page that recovery met before its parent has a depth but no parent yet.
-_SHORTEN = """UPDATE urls SET parent = ?5, depth = ?6, redirects = ?7, priority = min(priority, ?8)
-    WHERE url = ?2 AND (depth > ?6 OR depth = ?6 AND depth > 0 AND parent IS NULL AND id != ?5)"""
-_UPDATE = """UPDATE urls SET priority = ?, state = ?, reason = ?, attempts = ?,
-    status = ?, date = ?, offset = ? WHERE id = ?"""
+_SHORTEN = """UPDATE urls SET depth = ?2, priority = min(priority, ?3),
+    parent = ?4, redirects = ?5, repeats = ?6
+    WHERE url = ?1 AND (depth > ?2 OR depth = ?2 AND depth > 0 AND parent IS NULL AND id != ?4)"""
+_PROMOTE = "UPDATE urls SET priority = ?1 WHERE url = ?2 AND state = 0 AND priority > ?1 AND NOT attempts"
+_UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
+    status = ?, date = ?, offset = ?, etag = ?, modified = ? WHERE id = ?"""

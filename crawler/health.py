@@ -111,9 +111,17 @@ def trouble_with(answer: Capture | Failure, role: str) -> str:
     if is_passing(answer.status):
         return f"HTTP {answer.status}"
     # Half a robots.txt might allow what the whole forbids.
-    if role == "robots" and answer.ok and (cut := answer.note("Cut")) in (INCOMPLETE, TOO_SLOW):
-        return str(cut)
-    return ""
+    return "body cut" if role == "robots" and answer.ok and is_broken_off(answer) else ""
+
+
+def is_broken_off(capture: Capture) -> bool:
+    return capture.note("Cut") in (INCOMPLETE, TOO_SLOW)
+
+
+def looks_like_outage(answer: object) -> bool:
+    if isinstance(answer, Failure):
+        return answer.fault is not Fault.LASTING and answer.reason != guard.PRIVATE
+    return isinstance(answer, Capture) and is_broken_off(answer)
 
 
 def retry_after(capture: Capture) -> float:

@@ -14,6 +14,8 @@ class Job(msgspec.Struct, gc=False):
     depth: int
     robots_for: str = ""  # The origin whose rules are wanted. Redirects can lead away from it.
     redirects: int = 0
+    etag: str | None = None  # These two make the request conditional.
+    modified: str | None = None
     reread: int | None = None  # The offset of a stored record that is to be read in place of a request.
 
     @property

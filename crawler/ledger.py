@@ -2,17 +2,17 @@
 
 import time
 
-from crawler import robots, urls
+from crawler import links, robots, urls
 from crawler.capture import Capture
 from crawler.digest import Visit
 from crawler.frontier import Entry, Lead, State
-from crawler.health import is_passing, trouble_with
+from crawler.health import is_broken_off, is_passing, trouble_with
 from crawler.job import Failure, Fault, Job
+from crawler.response import NOT_HTML
 from crawler.sites import Site
 from crawler.state import CrawlState
 
 MAX_ATTEMPTS = 3
-DEFEATED = "defeated the parser"
 
 
 def end_request(state: CrawlState, job: Job, answer: Capture | Failure, started: float) -> None:
@@ -23,6 +23,18 @@ def end_request(state: CrawlState, job: Job, answer: Capture | Failure, started:
         if site.resume_at:
             state.consider(site)
     state.schedule.leave(job.site)
+
+
+def take_back(state: CrawlState, job: Job) -> None:
+    """Undo a job that an outage has spoilt. It counts against neither the URL nor the site."""
+    state.awaiting_address.discard(job.site)
+    if job.is_request:
+        state.schedule.leave(job.site)
+    if job.robots_for:
+        _resume(state, job.robots_for)
+    elif job.is_request:
+        state.frontier.move(state.frontier[job.url], State.QUEUED)
+    state.consider(job.site)
 
 
 def enter_address(state: CrawlState, job: Job, answer: str | Failure, started: float) -> None:
@@ -58,14 +70,15 @@ def enter_visit(state: CrawlState, site: Site, visit: Visit, offset: int, end: i
         _enter_robots(state, origin, visit)
     else:
         _enter_page(state, site, visit, offset)
-    state.consider(site)
+    for twin in state.sites.twins(site):
+        state.consider(twin)
 
 
 def enter_reread(state: CrawlState, job: Job, visits: list[Visit]) -> None:
     entry = state.frontier[job.url]
     state.frontier.move(entry, State.FETCHED, _remark(visits[0]) if visits else "")
     for visit in visits:
-        _follow(state, entry, visit)
+        links.follow(state, entry, visit)
     state.consider(job.site)
 
 
@@ -78,32 +91,48 @@ def _enter_page(state: CrawlState, site: Site, visit: Visit, offset: int) -> Non
     if is_passing(capture.status):
         _try_again(state, entry, f"HTTP {capture.status}", worth_it=True)
         return
-    if entry.role == "page":
-        was_good = entry.status is not None and entry.status < 400
-        state.sites.count_pages(site, entry.status is None, (capture.status < 400) - was_good)
+    entry.role, entry.date = capture.role, capture.date
     state.health.count_refusal(site, capture)
-    entry.status, entry.date, entry.offset = capture.status, capture.date, offset
+    if entry.role == "page":
+        state.new_pages += 1
+        if state.refreshed is not None:
+            state.refreshed += 1
+    if entry.status is not None and capture.status in (304, 401, 403):  # The last good capture stands.
+        unchanged = entry.reason if capture.status == 304 and not entry.attempts else ""
+        state.frontier.move(entry, State.FETCHED, _remark(visit) or unchanged)
+        return
+    _count_answer(state, site, entry, visit)
+    entry.status, entry.offset = capture.status, offset
+    entry.etag, entry.modified = _validator(capture, "ETag"), _validator(capture, "Last-Modified")
     state.frontier.move(entry, State.FETCHED, _remark(visit))
-    _follow(state, entry, visit)
+    links.follow(state, entry, visit)
+
+
+def _count_answer(state: CrawlState, site: Site, entry: Entry, visit: Visit) -> None:
+    is_new, was_good = entry.status is None, entry.status is not None and entry.status < 400
+    if entry.role == "page":
+        state.scope.enter(site)
+        state.sites.count_pages(site, is_new, (visit.capture.status < 400) - was_good)
+        site.thai_pages += is_new and visit.is_thai
+    else:
+        site.sitemaps += is_new
+
+
+def _validator(capture: Capture, name: str) -> str | None:
+    """Return a header by which to ask later whether a page has changed. A broken copy has none."""
+    value = capture.header(name) if capture.ok and not is_broken_off(capture) else None
+    return value if value and len(value) < 256 and value.isascii() and value.isprintable() else None
 
 
 def _remark(visit: Visit) -> str:
-    if visit.capture.status >= 400:
-        return f"HTTP {visit.capture.status}"
-    if visit.redirect == visit.capture.url and not visit.capture.ok:
+    capture = visit.capture
+    if capture.status >= 400:
+        return f"HTTP {capture.status}"
+    if visit.redirect == capture.url:
         return "redirects to itself"
-    cut = visit.capture.note("Cut")
-    return DEFEATED if visit.defeated else f"body cut: {cut}" if cut else ""
-
-
-def _follow(state: CrawlState, entry: Entry, visit: Visit) -> None:
-    if visit.redirect in visit.links:
-        state.add(
-            Lead(visit.redirect, entry.depth, entry.priority, entry.id, entry.redirects + 1, entry.role)
-        )
-    depth = entry.depth + 1
-    for url in state.frontier.unknown(visit.links, depth):
-        state.add(Lead(url, depth, depth, entry.id))
+    if cut := capture.note("Cut"):
+        return visit.remark or (cut if cut == NOT_HTML else f"body cut: {cut}")
+    return visit.remark or ("TLS unverified" if capture.note("TLS") else "")
 
 
 def _try_again(state: CrawlState, entry: Entry, reason: str, *, worth_it: bool) -> None:
@@ -115,19 +144,19 @@ def _try_again(state: CrawlState, entry: Entry, reason: str, *, worth_it: bool) 
 
 def _enter_robots(state: CrawlState, origin: str, visit: Visit) -> None:
     capture = visit.capture
-    redirects = int(capture.note("Redirects") or 0)
-    if visit.redirect and not capture.ok and redirects < robots.MAX_REDIRECTS:
-        if (
-            state.sites.of(f"{origin}/") in state.awaiting_robots
-        ):  # Else this is a replay, and it starts anew.
+    depth, redirects = int(capture.note("Depth") or 0), int(capture.note("Redirects") or 0)
+    if visit.redirect and redirects < robots.MAX_REDIRECTS:
+        # In a replay nobody is waiting, and the site asks again from the start if it must.
+        if state.sites.of(f"{origin}/") in state.awaiting_robots:
             site = state.sites.of(visit.redirect)
-            _send_errand(state, Job(visit.redirect, site, "robots", 0, origin, redirects + 1))
+            _send_errand(state, Job(visit.redirect, site, "robots", depth, origin, redirects + 1))
         return
     # RFC 9309 2.3.1: no file, or too many redirects, means no rules. A server error means "not now".
     if not trouble_with(capture, "robots"):
         state.robots.put(origin, capture.date, visit.rules)
         if not visit.redirect and capture.url == f"{urls.origin(capture.url)}/robots.txt":
             state.robots.put(urls.origin(capture.url), capture.date, visit.rules)
+        links.add_sitemaps(state, visit, depth + 1)
     _resume(state, origin)
 
 

@@ -26,6 +26,7 @@ def _choose(state: CrawlState, site: Site) -> Job | None:
     errands = state.errands.get(site)
     if site in state.awaiting_address or not (errands or state.may_serve(site)):
         return None
+    state.scope.enter(site)
     if not state.schedule.is_located(site):
         state.awaiting_address.add(site)
         return Job(f"http://{site.name}/", site, "locate", depth=0)
@@ -40,9 +41,9 @@ def _choose(state: CrawlState, site: Site) -> Job | None:
             return None
         origin = urls.origin(entry.url)
         if entry.reason == NEARER:
-            state.frontier.lease(entry)
+            state.frontier.lease(site, entry)
             return Job(entry.url, site, entry.role, entry.depth, reread=entry.offset)
-        if reason := state.scope.excludes(entry) or state.health.dead_origins.get(origin):
+        if reason := state.scope.excludes(site, entry) or state.health.dead_origins.get(origin):
             state.frontier.move(entry, State.SKIPPED, reason)
         elif (rules := state.robots.get(origin)) is None:
             state.awaiting_robots.add(site)
@@ -63,5 +64,5 @@ def _lease(state: CrawlState, site: Site, entry: Entry, rules: Rules) -> Job | N
     if rules.delay_s and (site in state.too_slow or not state.schedule.is_open(site)):
         state.consider(site)
         return None
-    state.frontier.lease(entry)
-    return Job(entry.url, site, entry.role, entry.depth)
+    state.frontier.lease(site, entry)
+    return Job(entry.url, site, entry.role, entry.depth, etag=entry.etag, modified=entry.modified)

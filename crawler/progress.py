@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-Ending = Literal["finished", "budget", "stopped"]
+Ending = Literal["finished", "budget", "stopped", "offline"]
 
 
 class Progress(msgspec.Struct):

@@ -6,7 +6,7 @@ beyond is replayed. A file that is shorter has lost pages, so all that is known 
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncGenerator
 from concurrent.futures import Executor
 from pathlib import Path
 
@@ -15,10 +15,8 @@ from crawler.sites import Site
 from crawler.state import CrawlState
 
 
-async def recover(
-    workspace: Path, state: CrawlState, workers: Executor, commit: Callable[[], Awaitable[None]]
-) -> None:
-    """Replay what the database lacks, and cut torn tails. `commit` is called whenever one may be made."""
+async def recover(workspace: Path, state: CrawlState, workers: Executor) -> AsyncGenerator[None]:
+    """Replay what the database lacks, and cut torn tails. It yields wherever a commit may be made."""
     found = await asyncio.to_thread(_survey, workspace)
     files = {state.sites.named(name): file for name, file in found.items()}
     shrunk = await asyncio.to_thread(
@@ -29,6 +27,7 @@ async def recover(
     for site in shrunk:
         state.sites.count_pages(site, -site.pages, -site.good_pages)
         state.sites.resize(site, 0, 0)
+        site.thai_pages = site.sitemaps = site.refusals = 0
 
     for site, (path, size) in files.items():
         start = site.length if size > site.length else None
@@ -36,7 +35,7 @@ async def recover(
             visits, start = await asyncio.wrap_future(workers.submit(digest.replay, path, start))
             for visit, offset, end in visits:
                 ledger.enter_visit(state, site, visit, offset, end)
-            await commit()
+            yield
         if size > site.length:
             os.truncate(path, site.length)  # Anything appended after a torn member would be lost to `zcat`.
 

@@ -17,11 +17,11 @@ class Resolver(AbstractResolver):
         self._known: dict[str, list[str]] = {}
         self._forget_at = 0.0
 
-    async def addresses(self, name: str) -> list[str]:
+    async def addresses(self, name: str, *, fresh: bool = False) -> list[str]:
         """Return a name's IP addresses, or raise OSError."""
         if time.monotonic() > self._forget_at:
             self._known, self._forget_at = {}, time.monotonic() + _KEEP_S
-        if (found := self._known.get(name)) is None:
+        if (found := self._known.get(name)) is None or fresh:
             loop = asyncio.get_running_loop()
             answers = await loop.run_in_executor(
                 self._threads, socket.getaddrinfo, name.encode(), None, 0, socket.SOCK_STREAM

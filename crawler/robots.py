@@ -15,17 +15,19 @@ MAX_BYTES = 512 << 10  # 2.5 asks for at least 500 KiB.
 MAX_REDIRECTS = 5  # 2.3.1.2
 MAX_AGE_S = 24 * 3600  # 2.4
 
+_SITEMAP = re.compile(r"(?:^|(?<=\r))[ \t]*sitemap[ \t]*:[ \t]*(\S+)", re.I | re.M)
 _HIGH_ESCAPE = re.compile(r"%([89A-Fa-f][0-9A-Fa-f])")
-_PRODUCT_TOKEN = re.compile(r"^([ \t]*user-agent[ \t]*:[ \t]*(?:\*(?=\s)|[a-z_-]+))[^\r\n]*", re.I | re.M)
+_PRODUCT_TOKEN = re.compile(r"(?<![^\r\n])[ \t]*user[- ]?agent[ \t:]+(\*(?=\s)|[a-z_-]+)[^\r\n]*", re.I)
 
 
 class Rules:
     """The rules that one robots.txt sets for one agent."""
 
     def __init__(self, text: str, agent: str = AGENT) -> None:
-        self._agent = agent
-        self._parsed = Protego.parse(_keep_bytes_apart(_PRODUCT_TOKEN.sub(r"\1", text)))
-        self.delay_s = self._parsed.crawl_delay(agent) or 0.0
+        # 2.2.1: a group is ours if it names the whole token. Protego would settle for its beginning.
+        self._agent = agent if agent.lower() in map(str.lower, _PRODUCT_TOKEN.findall(text)) else "*"
+        self._parsed = Protego.parse(_keep_bytes_apart(_PRODUCT_TOKEN.sub(r"user-agent: \1", text)))
+        self.delay_s = self._parsed.crawl_delay(self._agent) or 0.0
 
     def allow(self, url: str) -> bool:
         return self._parsed.can_fetch(_keep_bytes_apart(url), self._agent)
@@ -37,6 +39,10 @@ def decode(body: bytes) -> str:
     if encoding and bom:
         body = body[len(bom) :].decode(encoding, "replace").encode()
     return quote_from_bytes(body.lstrip(b"\xef\xbb\xbf"), safe=bytes(range(1, 128)))
+
+
+def sitemaps(text: str) -> list[str]:
+    return _SITEMAP.findall(text)
 
 
 def _keep_bytes_apart(text: str) -> str:
@@ -56,6 +62,9 @@ class RobotsCache:
         query = "SELECT rules FROM robots WHERE origin = ? AND date > ?"
         row = self._db.execute(query, (origin, time.time() - MAX_AGE_S)).fetchone()
         return self._parse(row[0]) if row else None
+
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM robots")
 
     def put(self, origin: str, date: int, text: str) -> None:
         self._db.execute(

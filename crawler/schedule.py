@@ -80,8 +80,15 @@ class Schedule:
             self.pass_over(site)
         return None
 
-    def next_alarm(self) -> float:
-        return self._alarms[0][0] if self._alarms else float("inf")
+    def has(self, site: Site) -> bool:
+        return site in self._waiting and site not in self._withdrawn
+
+    def next_alarm(self) -> tuple[float, Site | None]:
+        """Return when the next gate opens, and a site that waits at it."""
+        if not self._alarms:
+            return float("inf"), None
+        opens_at, _, gate = self._alarms[0]
+        return opens_at, next(iter(gate.line), None)
 
     def is_open(self, site: Site) -> bool:
         now = time.monotonic()

@@ -4,30 +4,66 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+Count = Annotated[int, Meta(ge=0)]
+Gap = Annotated[float, Meta(ge=0, le=3600)]
+Pattern = Annotated[str, Meta(min_length=1)]
+
 
 class CrawlSettings(Struct, frozen=True, kw_only=True):
     scope: Annotated[
-        Literal["seeds", "all"], Meta(description="Which sites to crawl: those of the seeds, or all.")
-    ] = "seeds"
+        Literal["thai", "seeds", "all"],
+        Meta(description="Which sites to crawl: the seeds' and all Thai ones, the seeds' alone, or all."),
+    ] = "thai"
+    include: Annotated[
+        tuple[Pattern, ...], Meta(description="Beyond the seeds, fetch only URLs that hold one of these.")
+    ] = ()
+    exclude: Annotated[
+        tuple[Pattern, ...], Meta(description="Fetch no URL that holds one of these; * stands for any text.")
+    ] = ()
     max_pages: Annotated[
-        int, Meta(ge=0, description="Stop when the workspace holds this many pages; 0 for no limit.")
+        Count, Meta(description="Stop when the workspace holds this many pages; 0 for no limit.")
     ] = 100_000
     max_depth: Annotated[
-        Annotated[int, Meta(ge=0)] | None,
-        Meta(description="Follow at most this many links from a seed; 0 for the seeds alone."),
+        Count | None, Meta(description="Follow at most this many links from a seed; 0 for the seeds alone.")
     ] = None
-    delay: Annotated[
-        float, Meta(ge=0, le=3600, description="Seconds between a host's answer and the next request to it.")
-    ] = 1.0
+    domain_pages: Annotated[Count, Meta(description="Pages from one domain; 0 for no limit.")] = 100_000
+    domain_hosts: Annotated[
+        Count, Meta(description="Hosts of one domain, after which only seeds' are added; 0 for no limit.")
+    ] = 500
+    max_repeats: Annotated[
+        Count, Meta(description="Links in a row between URLs that differ only in digits; 0 for no limit.")
+    ] = 1000
+    refresh: Annotated[
+        bool, Meta(description="Revisit the stored pages. --max-pages then counts this round's fetches.")
+    ] = False
+
+    contact: Annotated[
+        str | None, Meta(description="An e-mail address or URL for site owners, sent in the User-Agent.")
+    ] = None
+    delay: Annotated[Gap, Meta(description="Seconds between a host's answer and the next request to it.")] = (
+        1.0
+    )
+    address_delay: Annotated[
+        Gap | None, Meta(description="The same for all hosts on one IP address, if it is not the delay.")
+    ] = None
     per_host: Annotated[
-        int,
-        Meta(ge=1, le=1024, description="Requests at once to one host. Raise it for your own servers only."),
+        int, Meta(ge=1, le=1024, description="Requests at once to one host. Raise it for your own servers.")
     ] = 1
     concurrency: Annotated[int, Meta(ge=1, le=10_000, description="Requests at once to all hosts.")] = 512
+
     timeout: Annotated[float, Meta(gt=0, le=3600, description="Seconds that one fetch may take in all.")] = (
         30.0
     )
+    max_outage: Annotated[Count, Meta(description="Seconds to wait for a lost network before stopping.")] = (
+        3600
+    )
+    min_free: Annotated[
+        Count, Meta(description="Pause with this many MB of disk left, beyond what a build needs.")
+    ] = 200
     proxy: Annotated[str | None, Meta(description="URL of an HTTP proxy for every request.")] = None
     allow_private: Annotated[
         bool, Meta(description="Fetch from loopback, private and link-local addresses too.")
+    ] = False
+    strict_tls: Annotated[
+        bool, Meta(description="Fetch nothing from a server whose TLS is old or cannot be verified.")
     ] = False

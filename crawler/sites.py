@@ -18,8 +18,12 @@ class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
     length: int = 0  # Of its file, as far as the database has taken it in.
     records: int = 0
     queued: int = 0
+    leased: int = 0  # Of the queued.
     pages: int = 0  # URLs with a stored answer.
     good_pages: int = 0  # Those that answered 2xx or 3xx.
+    thai_pages: int = 0
+    sitemaps: int = 0
+    vouched: bool = False  # A page in scope links to it.
     parked: str = ""  # Why its queued URLs are not being fetched.
     trouble: str = ""  # What last went wrong, if it has not answered well since.
     resume_at: float = 0.0  # Unix time before which it must be left alone.
@@ -36,6 +40,7 @@ class Sites:
         self._changed: set[Site] = set()
         self.pages = self.good_pages = self.files = self.bytes = 0
         self.queued: Counter[str] = Counter()  # URLs, by why their site is parked; "" if it is not.
+        self.asked_of_domain: Counter[str] = Counter()  # Pages, stored or leased.
         decoder = msgspec.json.Decoder(Site)
         for (record,) in db.execute("SELECT record FROM sites ORDER BY id"):
             self._register(decoder.decode(record))
@@ -54,6 +59,12 @@ class Sites:
     def of(self, url: str) -> Site:
         return self.named(urls.site(url))
 
+    def twins(self, site: Site) -> tuple[Site, ...]:
+        """Return a site, and its spelling with or without `www.` if that is known."""
+        name = site.name
+        twin = self._by_name.get(name[4:] if name.startswith("www.") else f"www.{name}")
+        return (site, twin) if twin else (site,)
+
     def in_domain(self, name: str) -> list[Site]:
         return self._by_domain[name]
 
@@ -65,9 +76,14 @@ class Sites:
         self.queued[site.parked] += change
         self._changed.add(site)
 
+    def count_leased(self, site: Site, change: int) -> None:
+        site.leased += change
+        self.asked_of_domain[site.domain] += change
+
     def count_pages(self, site: Site, change: int, good_change: int) -> None:
         site.pages += change
         self.pages += change
+        self.asked_of_domain[site.domain] += change
         site.good_pages += good_change
         self.good_pages += good_change
         self._changed.add(site)
@@ -94,6 +110,9 @@ class Sites:
     def _register(self, site: Site) -> None:
         self._by_name[site.name] = site
         self._by_domain.setdefault(site.domain, []).append(site)
+        site.leased = 0
+        if site.pages:
+            self.asked_of_domain[site.domain] += site.pages
         self.pages += site.pages
         self.good_pages += site.good_pages
         self.files += site.length > 0

@@ -11,6 +11,7 @@ from crawler.robots import RobotsCache
 from crawler.schedule import Schedule
 from crawler.scope import Scope
 from crawler.settings import CrawlSettings
+from crawler.sitemap import is_named_like_one
 from crawler.sites import Site, Sites
 
 MAX_CRAWL_DELAY_S = 120
@@ -21,29 +22,45 @@ class CrawlState:
         self.sites = Sites(db)
         self.frontier = Frontier(db, self.sites, exact_depths=settings.max_depth is not None)
         self.robots = RobotsCache(db)
-        self.scope = Scope(settings)
+        self.scope = Scope(settings, self.sites)
         self.health = Health(self.sites, settings.delay)
-        address_gap_s = 0 if settings.proxy else settings.delay  # Behind a proxy we resolve no names.
+        address_gap_s = settings.delay if settings.address_delay is None else settings.address_delay
+        address_gap_s = 0 if settings.proxy else address_gap_s  # Behind a proxy we resolve no names.
         self.schedule = Schedule(settings.delay, address_gap_s, settings.per_host, resumed=any(self.sites))
         self.errands: dict[Site, list[Job]] = {}  # Redirected robots.txt requests, by where they go.
         self.awaiting_robots: set[Site] = set()
         self.awaiting_address: set[Site] = set()
         self.too_slow: set[Site] = set()  # Their Crawl-delay is over the limit.
+        self._widened: set[str] = set()  # Domains in which the scope has grown.
+        self.new_pages = 0
         for url in self.frontier.roots():
             self.scope.add_root(url)
         self.facts = Facts(db)
         # The settings may have changed. What failed gets new tries after a finished run, not after a crash.
         finished = self.facts.get("ended", str, "") == "finished"
-        self.frontier.requeue("state = ? OR state = ? AND ?", State.SKIPPED, State.FAILED, finished)
+        self.frontier.move_all(
+            State.QUEUED, f"state = {State.SKIPPED} OR state = {State.FAILED} AND {finished}"
+        )
         self.facts.set("ended", "")
+        refreshed = self.facts.get("refreshed", object, None)
+        self.refreshed = refreshed if isinstance(refreshed, int) else None  # Pages, while a round is open.
+
+    def add_seed(self, url: str) -> None:
+        self.add(Lead(url, depth=0, priority=0, role="sitemap" if is_named_like_one(url) else "page"))
 
     def add(self, lead: Lead) -> None:
         site = self.frontier.add(lead)
         if lead.depth == 0 and self.scope.add_root(lead.url):
-            for relative in self.sites.in_domain(self.sites.of(lead.url).domain):
-                self.consider(relative)
-        elif site and not site.parked:
+            self._widened.add(self.sites.of(lead.url).domain)
+        if site and not site.parked and not self.schedule.has(site):
             self.consider(site)
+
+    def widen(self) -> None:
+        """Take up the sites that new seeds have brought into scope."""
+        while self._widened:
+            for site in self.sites.in_domain(self._widened.pop()):
+                if site.parked:
+                    self.consider(site)
 
     def may_serve(self, site: Site) -> bool:
         """Park a site or take it up again, as it now deserves, and tell whether its queue may be served."""
@@ -74,3 +91,4 @@ class CrawlState:
     def save(self) -> None:
         self.sites.save()
         self.frontier.save()
+        self.facts.set("refreshed", self.refreshed)

@@ -1,0 +1,91 @@
+"""What a visit adds to the frontier, and in what order."""
+
+from crawler import traps
+from crawler.digest import Visit
+from crawler.frontier import Entry, Lead, State
+from crawler.state import CrawlState
+
+# Added to a URL's depth, which is otherwise its priority.
+_THAI_LOOKING = -1000  # On a host that is being probed.
+_SITEMAP = 3
+_NOT_A_PAGE = 1000
+
+_FILE_ENDINGS = tuple(
+    f".{ending}"
+    for ending in [
+        "pdf",
+        "doc",
+        "docx",
+        "xls",
+        "xlsx",
+        "ppt",
+        "pptx",
+        "zip",
+        "rar",
+        "jpg",
+        "jpeg",
+        "png",
+        "gif",
+        "webp",
+        "mp3",
+        "mp4",
+    ]
+)
+
+
+def follow(state: CrawlState, entry: Entry, visit: Visit) -> None:
+    _vouch(state, entry, visit)
+    if entry.role == "sitemap":
+        for url in state.frontier.unknown(visit.links, entry.depth or 1):
+            state.add(Lead(url, entry.depth or 1, entry.priority, entry.id))
+    elif visit.links:
+        _follow_links(state, entry, visit)
+    if visit.redirect:
+        _follow_redirect(state, entry, visit, visit.redirect)
+    add_sitemaps(state, visit, entry.depth or 1, entry.id)
+
+
+def add_sitemaps(state: CrawlState, visit: Visit, depth: int, parent: int | None = None) -> None:
+    for url in visit.sitemaps:
+        state.add(Lead(url, depth, depth + _SITEMAP, parent, role="sitemap"))
+
+
+def _follow_links(state: CrawlState, entry: Entry, visit: Visit) -> None:
+    depth, shape = entry.depth + 1, traps.shape(entry.url)
+    for url in state.frontier.unknown(visit.links, depth):
+        priority = depth + _NOT_A_PAGE * url.lower().endswith(_FILE_ENDINGS)
+        state.add(
+            Lead(url, depth, priority, entry.id, repeats=(entry.repeats + 1) * (traps.shape(url) == shape))
+        )
+    for name, thai_links in visit.thai_links.items():
+        if state.scope.is_probing(state.sites.named(name)):
+            state.frontier.promote(thai_links, depth + _THAI_LOOKING)
+
+
+def _follow_redirect(state: CrawlState, entry: Entry, visit: Visit, url: str) -> None:
+    state.add(
+        Lead(url, entry.depth, entry.priority, entry.id, entry.redirects + 1, entry.repeats, entry.role)
+    )
+    # A site that sets a cookie and sends us back where we came from gets that one request again.
+    target = state.frontier[url]
+    came_from = target.id == entry.parent or (target.id == entry.id and visit.capture.header("Set-Cookie"))
+    if (
+        came_from
+        and target.state == State.FETCHED
+        and target.status in (302, 303, 307)
+        and not target.attempts
+    ):
+        target.attempts += 1
+        state.frontier.move(target, State.QUEUED)
+        state.consider(state.sites.of(url))
+
+
+def _vouch(state: CrawlState, entry: Entry, visit: Visit) -> None:
+    """Links from foreign pages get no host probed, or the crawl would creep over the whole web."""
+    names = visit.sites
+    if names and (visit.is_thai or not visit.capture.ok or state.scope.covers(state.sites.of(entry.url))):
+        for site in map(state.sites.named, names):
+            if not site.vouched:
+                site.vouched = True
+                state.sites.touch(site)
+                state.consider(site)

@@ -1,0 +1,81 @@
+"""The way of a capture from the network to the disk: through a worker, into its site's file, and entered."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+from crawler import digest, ledger, repository
+from crawler.capture import Capture
+from crawler.digest import Visit
+from crawler.job import Job
+from crawler.sites import Site
+from crawler.state import CrawlState
+from crawler.webbase import Packed
+from crawler.workers import Workers, available_cores
+
+_MAX_WORKERS = 4  # More would wait for the event loop.
+_BATCH = 32  # Captures to a worker at once, and so site files open at once.
+
+_Digests = list[tuple[Visit, Packed]]
+
+
+class Store:
+    """Batches grow by themselves when the workers fall behind. `wake` is called when one is ready."""
+
+    def __init__(self, workspace: Path, wake: Callable[[], None]) -> None:
+        self._workspace, self._wake = workspace, wake
+        self._idle = min(available_cores(), _MAX_WORKERS)
+        self.workers = Workers(self._idle)
+        for _ in range(self._idle):
+            self.workers.submit(digest.digest, [])  # They load the parser while the crawl starts up.
+        self._waiting: deque[Capture] = deque()
+        self.ready: deque[asyncio.Future[_Digests]] = deque()
+        self.held = 0  # Captures that were put and are not yet entered.
+
+    def close(self) -> None:
+        self._waiting.clear()
+        self.workers.shutdown(cancel_futures=True)
+
+    def put(self, capture: Capture) -> None:
+        self.held += 1
+        self._waiting.append(capture)
+        self._feed_worker()
+
+    async def write_batch(self, state: CrawlState) -> None:
+        """Store first, enter after: a crash in between is replayed, and loses nothing."""
+        by_site: dict[Site, _Digests] = {}
+        for visit, packed in self.ready.popleft().result():
+            by_site.setdefault(state.sites.of(packed.url), []).append((visit, packed))
+        appends = (self._append(site, digests) for site, digests in by_site.items())
+        written = await asyncio.gather(*appends, return_exceptions=True)
+        for (site, digests), offsets in zip(by_site.items(), written, strict=True):
+            if isinstance(offsets, BaseException):
+                raise offsets
+            for (visit, _), (offset, end) in zip(digests, pairwise(offsets), strict=True):
+                ledger.enter_visit(state, site, visit, offset, end)
+            self.held -= len(digests)
+
+    async def reread(self, job: Job, offset: int) -> list[Visit]:
+        path = repository.site_path(self._workspace, job.site.name)
+        records, _ = await asyncio.wrap_future(self.workers.submit(digest.replay, path, offset, offset + 1))
+        return [visit for visit, _, _ in records]
+
+    async def _append(self, site: Site, digests: _Digests) -> list[int]:
+        path = repository.site_path(self._workspace, site.name)
+        return await repository.append(path, site.length, site.records, [packed for _, packed in digests])
+
+    def _feed_worker(self) -> None:
+        if self._idle and self._waiting:
+            self._idle -= 1
+            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
+            asyncio.wrap_future(self.workers.submit(digest.digest, batch)).add_done_callback(self._digested)
+
+    def _digested(self, batch: asyncio.Future[_Digests]) -> None:
+        if not batch.cancelled():
+            batch.exception()  # `write_batch` raises it. After `close`, nobody cares.
+        self._idle += 1
+        self._feed_worker()
+        self.ready.append(batch)
+        self._wake()
