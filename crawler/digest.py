@@ -71,6 +71,7 @@ def _read_page(capture: Capture, visit: Visit) -> None:
     visit.links = [url for url in links if url != visit.redirect]
     own = urls.origin(capture.url) + "/"
     visit.sites = {urls.site(url) for url in links if not url.startswith(own)}
-    for url in thai.looking_thai(links):
+    beside_thai = [url for url in links if url.startswith(own)] if visit.is_thai else []
+    for url in thai.looking_thai(links) + beside_thai:
         if len(of_site := visit.thai_links.setdefault(urls.site(url), [])) < 10:
             of_site.append(url)

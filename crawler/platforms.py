@@ -14,8 +14,8 @@ _PLATFORM = re.compile(
 # Segments that say what kind of thing follows, as in /site/NAME. A dotted one is a Workspace domain.
 _OWN_PATH = re.compile(
     r"""/[^/?]+\.php(?:\?[^&]*)? | /watch\?[^&]*
-    | (?:/(?:site|view|a|pages|groups|people|p|channel|c|user|company|school|in|r|photos|forms|document|d|e
-        |[\w.-]+\.(?:th|com|org|net|edu))(?=/[^/?]))* /[^/?]*""",
+    | (?:/(?:site|view|pages|groups|people|p|channel|c|user|company|school|in|r|photos|\w+/d(?:/e)?
+        |(?:a/)?[\w.-]+\.(?:th|com|org|net|edu)))? /[^/?]*""",
     re.VERBOSE,
 )
 

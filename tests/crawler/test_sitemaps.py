@@ -56,7 +56,7 @@ def test_a_page_that_is_named_as_the_sitemap_stays_a_page(web, crawl):
 
 
 def test_real_sitemaps(test_data):
-    files = [path for path in (test_data / "suites/sitemaps-crawler-commons").rglob("*.*")]
+    files = list((test_data / "suites/sitemaps-crawler-commons").rglob("*.*"))
     for path in files:
         addresses, is_index, _ = sitemap.read(Capture(f"{A}/", 0, 200, b"", path.read_bytes()))
         assert addresses and is_index == ("index" in path.name), path
