@@ -5,6 +5,9 @@ from urllib.parse import unquote
 
 from tests.support.web import Response
 
+# The parser reopens every <b> in every <p>, so this small page makes millions of elements.
+MEMORY_BOMB = "<p>" + "".join(f"<b a={n}>" for n in range(1500)) + "<p>x" * 3000
+
 
 def static_sites(folder):
     """Serve `folder/HOST/path` as GitHub Pages would, in the files' own bytes and with no charset.

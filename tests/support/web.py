@@ -49,6 +49,12 @@ def links_response(*hrefs):
     return html_response("".join(f'<a href="{escape(href)}">{escape(href)}</a>\n' for href in hrefs))
 
 
+def in_turn(*answers):
+    """A handler that gives each Response once, and the last one from then on."""
+    left = list(answers)
+    return lambda request: left.pop(0) if len(left) > 1 else left[0]
+
+
 @dataclass
 class Request:
     """One request as it was sent. Times are `time.monotonic()`; `ended` is None while it is open."""
@@ -81,10 +87,15 @@ class Request:
 
 
 class Web:
-    """Script it from the test's thread; it answers on its own. Unknown URLs are 404."""
+    """Script it from the test's thread; it answers on its own. Unknown URLs are 404.
 
-    def __init__(self):
+    With `tls`, an SSLContext, it is an https server instead of a proxy.
+    """
+
+    def __init__(self, tls=None):
         self.log = []
+        self._tls = tls
+        self._scheme = "https" if tls else "http"
         self._exact = {}
         self._patterns = []
         self._servers = []
@@ -100,7 +111,7 @@ class Web:
         return self
 
     def __exit__(self, *_):
-        self._call(self._close())
+        self.go_away()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -110,10 +121,15 @@ class Web:
     def listen(self, address):
         """Also answer on this 127.x address, at `self.port`. Returns `http://ADDRESS:PORT`."""
         assert address.startswith("127.")
-        server = self._call(asyncio.start_server(self._serve, address, self.port, backlog=1024, limit=2**20))
+        options = {"backlog": 1024, "limit": 2**20, "ssl": self._tls}
+        server = self._call(asyncio.start_server(self._serve, address, self.port, **options))
         self._servers.append(server)
         self.port = server.sockets[0].getsockname()[1]
-        return f"http://{address}:{self.port}"
+        return f"{self._scheme}://{address}:{self.port}"
+
+    def go_away(self):
+        """Drop every connection, and refuse new ones until the next `listen`."""
+        self._call(self._close())
 
     def route(self, where, handler):
         """Answer a URL, or every URL of the hosts that match a pattern such as `*.a.test`.
@@ -163,7 +179,7 @@ class Web:
     async def _serve(self, reader, writer):
         try:
             with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
-                while await self._answer(await _read_request(reader, writer)):
+                while await self._answer(await _read_request(reader, writer, self._scheme)):
                     pass
         except Exception as error:
             self._errors.append(error)
@@ -197,14 +213,14 @@ class Web:
         return next(matches, html_response("Not found", status=404))
 
 
-async def _read_request(reader, writer):
+async def _read_request(reader, writer, scheme):
     first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode("latin-1").rstrip("\r\n").split("\r\n")
     method, target, _ = first.split(" ")
     headers = CIMultiDict((name, value.strip()) for name, _, value in (line.partition(":") for line in lines))
     if method == "CONNECT":
         target = f"https://{target}"
     elif target.startswith("/"):
-        target = f"http://{headers['Host']}{target}"
+        target = f"{scheme}://{headers['Host']}{target}"
     address = writer.get_extra_info("sockname")[0]
     return Request(method, target, headers, address, time.monotonic(), None, reader, writer)
 
