@@ -1,5 +1,6 @@
 """An answer as JSON, CSV or a table. Each is made a block of rows at a time, so memory stays flat."""
 
+import base64
 import csv
 import io
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from crawler.urls import readable
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72
 
+_URL_COLUMNS = ("url", "redirect", "path")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -42,6 +44,10 @@ def to_csv(answer: Answer, columns: Sequence[str]) -> Iterator[bytes]:
 
 
 def _csv_cell(value: object) -> object:
+    if isinstance(value, bytes):
+        value = base64.b64encode(value).decode()  # As in JSON.
+    elif isinstance(value, list):
+        value = " ".join(value)
     if isinstance(value, str):
         return spreadsheet_text(value)
     return str(value).lower() if isinstance(value, bool) else value
@@ -62,11 +68,12 @@ def to_table(answer: Answer, columns: Sequence[str]) -> Iterator[bytes]:
 
     for block in answer.blocks():
         rows = _values(block, columns)
-        table: list[Sequence[str]] = [list(map(_table_cell, columns, row)) for row in rows]
         if answer.rows.total == 1:
             layout = [(max(map(len, columns)), False), (0, False)]
-            table = [pair for pair in zip(columns, table[0], strict=True) if pair[1]]
-        elif not layout:
+            yield "".join(map(line, _downwards(columns, rows[0]))).encode()
+            return
+        table: list[Sequence[str]] = [list(map(_table_cell, columns, row)) for row in rows]
+        if not layout:
             table.insert(0, columns)
             widths = [min(max(map(cell_len, cells)), MAX_COLUMN_WIDTH) for cells in zip(*table, strict=True)]
             numeric = [
@@ -74,6 +81,14 @@ def to_table(answer: Answer, columns: Sequence[str]) -> Iterator[bytes]:
             ]
             layout = list(zip(widths, numeric, strict=True))
         yield "".join(map(line, table)).encode()
+
+
+def _downwards(columns: Sequence[str], values: Sequence[object]) -> Iterator[tuple[str, str]]:
+    """A line for each value that is not empty, and for each item of a list."""
+    for column, value in zip(columns, values, strict=True):
+        for number, item in enumerate(value if isinstance(value, list) else [value]):
+            if cell := _table_cell(column, item):
+                yield "" if number else column, cell
 
 
 def _table_cell(column: str, value: object) -> str:
@@ -85,6 +100,6 @@ def _table_cell(column: str, value: object) -> str:
         case float():
             return f"{value:#.5g}"
         case str():
-            return printable(readable(value) if column == "url" else value)
+            return printable(readable(value) if column in _URL_COLUMNS else value)
         case _:
             return str(value)

@@ -1,5 +1,6 @@
-"""From a URL as people paste it to a node of the graph."""
+"""From a URL as people paste it to an address, or a node of the graph."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -11,23 +12,33 @@ from graphbuild import Graph
 
 Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]
 
+_SCHEME = re.compile(r"\W*https?:", re.IGNORECASE)
+
 
 def find(graph: Graph, text: str) -> int:
     """The node that `text` names. Only a missing scheme is guessed; other near spellings are suggested."""
     if (id := graph.find(text)) is not None:
         return id
-    address = urls.pasted(text)
-    if address is None:
-        raise UsageError(f"{text[:200]!r} is not a web address; write it like https://www.example.ac.th/news")
+    address = addresses(text)[0]
     advice = "no crawled page is there or links there"
-    for spelling in _near(address):
+    for spelling in near(address):
         if (id := graph.find(spelling)) is not None:
             advice = f"did you mean {urls.readable(graph.url(id))}"
             break
     raise NotFoundError(f"{urls.readable(address)} is not in graph {graph.name}; {advice}")
 
 
-def _near(address: str) -> Iterator[str]:
+def addresses(text: str) -> list[str]:
+    """What `text` may mean: one address, or its http and https forms if it has no scheme."""
+    address = urls.pasted(text)
+    if address is None:
+        raise UsageError(f"{text[:200]!r} is not a web address; write it like https://www.example.ac.th/news")
+    if _SCHEME.match(text):
+        return [address]
+    return [address, urls.address(f"https{address.removeprefix('http')}") or address]
+
+
+def near(address: str) -> Iterator[str]:
     """The address with and without its query, `www.` and final slash, and without its scheme."""
     _, _, site, rest = address.split("/", 3)
     path, mark, query = rest.partition("?")

@@ -1,13 +1,14 @@
 """A query is one typed function, `(graph, **parameters) -> Rows[SomeStruct]`. This turns it into answers.
 
 The function says what all the rows are. Choosing the snapshot and paging are the same for every query, and
-happen here.
+happen here. A question about the crawl is the same, but takes the workspace in place of a graph.
 """
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, get_args
 
 import msgspec
@@ -41,7 +42,7 @@ class Rows(Generic[Row]):
 class Answer:
     """The rows that one request asked for, and the envelope around them."""
 
-    graph: str
+    graph: str | None
     next: str | None
     rows: Rows[Any]
     start: int
@@ -52,7 +53,9 @@ class Answer:
             yield self.rows.read(start, min(BLOCK_ROWS, self.stop - start))
 
 
-class Query:
+class Question:
+    """About a workspace. A crawl moves on, so there is no cursor into its answers."""
+
     def __init__(self, function: Callable[..., Rows[Any]], default_limit: int = DEFAULT_LIMIT) -> None:
         signature = inspect.signature(function)
         self.name = function.__name__
@@ -66,21 +69,41 @@ class Query:
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:
-        """The function's parameters, then those that every query has."""
+        """The function's parameters, then those that every question of its kind has."""
         own = [
             (name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
             for name, p in self._own.items()
         ]
-        shared = [
+        return msgspec.defstruct(self.name, [*own, *self._shared()], kw_only=True)
+
+    def _shared(self) -> list[tuple[str, Any, object]]:
+        return [
+            ("limit", Annotated[int, Meta(description="How many rows to give.", ge=0)], self._default_limit)
+        ]
+
+    def answer_in(self, workspace: Path, values: Mapping[str, object]) -> Answer:
+        """Answer for `values` as they were typed. A limit of 0 means all rows."""
+        *own, limit = msgspec.structs.astuple(convert(values, self.parameters))
+        rows = self._function(workspace, *own)
+        return Answer(None, None, rows, 0, min(limit or rows.total, rows.total))
+
+
+class Query(Question):
+    """About a snapshot."""
+
+    def _shared(self) -> list[tuple[str, Any, object]]:
+        return [
             (
                 "graph",
                 Annotated[str | None, Meta(description="The snapshot to ask, if not the newest.")],
                 None,
             ),
-            ("limit", Annotated[int, Meta(description="How many rows to give.", ge=0)], self._default_limit),
+            *super()._shared(),
             ("cursor", Annotated[str | None, Meta(description="`next` from the answer before.")], None),
         ]
-        return msgspec.defstruct(self.name, [*own, *shared], kw_only=True)
+
+    def answer_in(self, workspace: Path, values: Mapping[str, object]) -> Answer:
+        return self.answer(Snapshots(workspace), values, bounded=False)
 
     def answer(self, snapshots: Snapshots, values: Mapping[str, object], *, bounded: bool) -> Answer:
         """Answer for `values` as they were typed. Unless `bounded`, any limit goes and 0 means all rows."""

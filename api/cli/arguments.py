@@ -10,12 +10,15 @@ from typing import Any, NoReturn
 import msgspec
 from msgspec import inspect
 
+from api.answers import CRAWL_QUESTIONS
 from api.cli.terminal import DEFAULT_WORKSPACE, DEMO_WORKSPACE
 from api.queries import QUERIES
-from api.query import Query
+from api.query import Question
 from api.settings import FILE_NAME, SECTIONS, flag
 from api.values import Field, fields, suggest
 from crawler.errors import UsageError
+
+QUESTIONS: dict[str, Question] = {**CRAWL_QUESTIONS, **QUERIES}
 
 _LISTS = {"crawl": "seeds", "build": "inputs"}
 _METAVARS = {inspect.IntType: "N", inspect.FloatType: "NUMBER"}
@@ -104,14 +107,14 @@ def _add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
     _add_fields(parser, {f.name: f for title in sections for f in fields(SECTIONS[title]).values()}.values())
 
 
-def _add_query(parser: argparse.ArgumentParser, query: Query) -> None:
+def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:
     parameters = fields(query.parameters)
     if "url" in parameters:
         parser.add_argument("subject", nargs="?", metavar="URL", help=parameters["url"].description)
     _add_fields(parser, parameters.values())
     formats = parser.add_mutually_exclusive_group()
     for name, description in {
-        "json": "Print what the HTTP route returns.",
+        "json": "Print JSON, shaped as over HTTP.",
         "csv": "Print CSV for a spreadsheet.",
     }.items():
         formats.add_argument(flag(name), dest="format", action="store_const", const=name, help=description)
@@ -137,5 +140,5 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "crawl": ("Crawl from seeds, or resume the workspace's crawl, and then build.", _add_crawl),
     "build": ("Build a snapshot of the graph.", _add_build),
     "serve": ("Answer queries over HTTP.", _add_serve),
-    **{name: (query.description, partial(_add_query, query=query)) for name, query in QUERIES.items()},
+    **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
 }

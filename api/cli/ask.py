@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from api import formats
+from api.cli.page import show_page
 from api.cli.terminal import count, say
-from api.query import Query
-from api.snapshots import Snapshots
+from api.query import Question
 from crawler.errors import UsageError
 
 
-def ask(query: Query, workspace: Path, given: Mapping[str, object]) -> None:
+def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:
     values = dict(given)
     style = values.pop("format", "table")
     if "subject" in values:
@@ -19,7 +19,10 @@ def ask(query: Query, workspace: Path, given: Mapping[str, object]) -> None:
             raise UsageError("the URL is given twice; give it once")
         values["url"] = values.pop("subject")
 
-    answer = query.answer(Snapshots(workspace), values, bounded=False)
+    answer = query.answer_in(workspace, values)
+    if style == "table" and query.name == "page":
+        show_page(*answer.rows.read(0, 1))
+        return
     if style == "json":
         chunks = formats.to_json(answer)
     else:
@@ -31,5 +34,5 @@ def ask(query: Query, workspace: Path, given: Mapping[str, object]) -> None:
     sys.stdout.flush()
     if style == "table" and not answer.rows.total:
         say(f"No rows: the answer to `{query.name}` is empty.")
-    elif style != "json" and answer.next:
+    elif style != "json" and answer.stop < answer.rows.total:
         say(f"{answer.stop - answer.start:,} of {count(answer.rows.total, 'row')}; --limit 0 gives them all.")

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from api.cli.arguments import parse
+from api.cli.arguments import QUESTIONS, parse
 from api.cli.ask import ask
 from api.cli.terminal import DEFAULT_WORKSPACE
-from api.queries import QUERIES
 from api.settings import ServeSettings, Settings
 from crawler.errors import UsageError
 from graphbuild.settings import BuildSettings
@@ -19,8 +18,8 @@ def run(words: Sequence[str]) -> None:
     workspace: Path = chosen or DEFAULT_WORKSPACE
     if workspace.exists() and not workspace.is_dir():
         raise UsageError(f"{workspace} is a file; -d takes the workspace's folder")
-    if name in QUERIES:
-        ask(QUERIES[name], workspace, given)
+    if name in QUESTIONS:
+        ask(QUESTIONS[name], workspace, given)
     elif name == "demo":
         from api.cli.demo import demo
 

@@ -16,6 +16,7 @@ from api.settings import Settings
 from crawler.crawl import Crawl
 from crawler.errors import UsageError, YongyaiError
 from crawler.progress import Progress
+from crawler.report import reading
 from crawler.seeds import read_seeds
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
@@ -56,13 +57,18 @@ async def crawl(workspace: Path, seeds: Sequence[str], settings: CrawlSettings) 
     async with Crawl(workspace, settings) as session:
         with on_stop_signal(session.stop), StatusLine() as status:
             budget = count(settings.max_pages, "page") if settings.max_pages else "none"
-            say(f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}. Ctrl-C stops safely.")
+            opening = f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}."
+            anonymous = settings.delay and not settings.contact
+            hint = " Let site owners reach you with --contact EMAIL." if anonymous else ""
+            say(f"{opening} Ctrl-C stops safely.{hint}")
             session.add_seeds(seeds)
             running = asyncio.create_task(session.run())
             while (await asyncio.wait([running], timeout=0.25))[1]:
                 status.show(_status(session.progress()))
             progress = running.result()
-    _summarise(progress, time.monotonic() - started)
+        with reading(workspace) as report:
+            missed_seeds = sum(seed.outcome not in ("fetched", "queued") for seed in report.seeds())
+    _summarise(workspace, progress, missed_seeds, time.monotonic() - started)
 
 
 def _status(progress: Progress) -> str:
@@ -72,10 +78,11 @@ def _status(progress: Progress) -> str:
     )
 
 
-def _summarise(progress: Progress, elapsed_s: float) -> None:
+def _summarise(workspace: Path, progress: Progress, missed_seeds: int, elapsed_s: float) -> None:
     reasons, parked = tally(progress.counts), tally(progress.parked)
+    details = f"`{command('status', workspace)}`"
     if not progress.good_pages and progress.ended != "stopped":
-        advice = "check the seeds, the network and any --proxy"
+        advice = f"check the seeds, the network and any --proxy; {details} has each seed's outcome"
         raise YongyaiError(
             f"nothing could be fetched ({', '.join(filter(None, (reasons, parked))) or 'no seeds'}); {advice}"
         )
@@ -87,8 +94,14 @@ def _summarise(progress: Progress, elapsed_s: float) -> None:
         print(f"Skipped or failed: {reasons}.")
     if parked:
         print(f"Kept for a later run, on sites that were set aside: {parked}.")
+    if missed_seeds:
+        print(f"{count(missed_seeds, 'seed')} gave no page; {details} says which, and why.")
+    elif parked:
+        print(f"{details} lists those sites.")
     if progress.ended == "budget":
         print("The page budget is spent. To go on, run the same command with a larger --max-pages.")
     sys.stdout.flush()
     if progress.ended == "stopped":
         raise KeyboardInterrupt
+    if progress.ended == "offline":
+        raise YongyaiError("the network was down for longer than --max-outage; run the same command to go on")

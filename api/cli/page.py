@@ -1,0 +1,27 @@
+"""A stored page on standard output: its own bytes, unless a terminal would obey them."""
+
+import sys
+
+from api.answers.page import StoredPage
+from api.cli.terminal import count, say
+from api.text import printable
+
+
+def show_page(page: StoredPage) -> None:
+    if sys.stdout.isatty():
+        _show_text(page)
+    else:
+        sys.stdout.buffer.write(page.content)
+    sys.stdout.flush()
+    for note in page.notes:
+        say(note)
+
+
+def _show_text(page: StoredPage) -> None:
+    from w3lib.encoding import html_to_unicode
+
+    _, text = html_to_unicode(page.content_type, page.content, url=page.url)
+    if "\0" in text[:1024]:
+        say(f"This is {count(len(page.content), 'byte')} of binary data; send it to a file with `> FILE`.")
+    else:
+        sys.stdout.writelines(printable(line.expandtabs()) + "\n" for line in text.splitlines())

@@ -1,0 +1,172 @@
+"""What a crawl's database says, for those who only watch. Nothing here writes, locks or scans `urls`."""
+
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from crawler import database, stored
+from crawler.capture import REDIRECTS
+from crawler.frontier import NEARER, Entry, State
+from crawler.progress import Progress
+from crawler.scope import OUT_OF_SCOPE
+from crawler.sites import Site
+
+Outcome = Literal["failed", "skipped", "parked", "queued", "fetched", "never seen"]
+
+_SILENCE_S = 10  # A crawler commits about once a second.
+_decode_site = msgspec.json.Decoder(Site).decode
+
+
+class SeedFate(msgspec.Struct, gc=False):
+    """A seed, and what became of the URL at the end of its redirects."""
+
+    seed: str
+    end: str
+    outcome: Outcome
+    reason: str
+
+
+@contextmanager
+def reading(workspace: Path) -> Iterator["Report"]:
+    """Read one commit of the crawl. Leave soon: until then, the crawler cannot shorten its log."""
+    with database.worded_errors(workspace), closing(database.open_for_reading(workspace)) as db:
+        yield Report(workspace, db)
+
+
+class Report:
+    def __init__(self, workspace: Path, db: sqlite3.Connection) -> None:
+        self._workspace, self._db, self._facts = workspace, db, database.Facts(db)
+        self.saved_at = self._facts.get("progress_at", float, 0.0)
+
+    @cached_property
+    def progress(self) -> Progress | None:
+        return self._facts.get("progress", Progress, None) if self.saved_at else None
+
+    @cached_property
+    def running(self) -> bool:
+        """Ask the system who holds the lock. To try the lock would turn a starting crawler away."""
+        try:
+            inode = (self._workspace / "crawl.lock").stat().st_ino
+        except FileNotFoundError:
+            return False
+        try:
+            locks = Path("/proc/locks").read_text().splitlines()
+        except OSError:  # Not Linux.
+            ended = self.progress is None or self.progress.ended
+            return not ended and time.time() - self.saved_at < _SILENCE_S
+        # The device is left out: on Btrfs and overlays, `stat` gives another one.
+        return any("FLOCK" in lock and f":{inode} " in lock for lock in locks)
+
+    def outcomes(self) -> Counter[tuple[Outcome, str]]:
+        """Count the URLs by outcome and reason."""
+        counts: Counter[tuple[Outcome, str]] = Counter()
+        for (state, reason), count in self._facts.get("outcomes", list[tuple[tuple[int, str], int]], []):
+            counts[_finished(state, reason), reason] += count
+        if self.progress:
+            counts["queued", ""] = self.progress.queued
+            counts.update({("parked", reason): count for reason, count in self.progress.parked.items()})
+        return +counts
+
+    def entry(self, url: str) -> Entry | None:
+        return next(self._entries("url = ?", url), None)
+
+    def site(self, id: int) -> Site:
+        return _decode_site(self._db.execute("SELECT record FROM sites WHERE id = ?", (id,)).fetchone()[0])
+
+    def robots_date(self, origin: str) -> int | None:
+        row = self._db.execute("SELECT date FROM robots WHERE origin = ?", (origin,)).fetchone()
+        return row[0] if row else None
+
+    def fate(self, entry: Entry) -> tuple[Outcome, str]:
+        """Tell what became of a URL, and why. For a queued one, the reason mostly lies with its site."""
+        if entry.reason == NEARER:
+            return "fetched", ""
+        if entry.state > State.LEASED:
+            return _finished(entry.state, entry.reason), entry.reason
+        if entry.state == State.LEASED and self.running:
+            return "queued", "being fetched now"
+        site = self.site(entry.site)
+        if site.parked:
+            return "parked", site.parked
+        if site.trouble:
+            return "queued", f"its site is backing off after {site.trouble}"
+        return "queued", entry.reason and f"to be tried again after {entry.reason}"
+
+    def path(self, entry: Entry) -> list[Entry]:
+        """Return the links by which a URL was found, from a seed if the way back is whole."""
+        steps = {entry.id: entry}
+        while entry.parent and entry.parent not in steps:  # A rebuilt database can hold a cycle.
+            entry = next(self._entries("id = ?", entry.parent))
+            steps[entry.id] = entry
+        return list(reversed(steps.values()))
+
+    def redirect(self, entry: Entry) -> str | None:
+        if entry.status not in REDIRECTS or entry.offset is None:
+            return None
+        capture = stored.capture_at(self._workspace, entry.url, entry.offset)
+        return stored.redirect(capture) if capture else None
+
+    def seeds(self) -> list[SeedFate]:
+        """Return the seeds in the order they were given."""
+        roots = list(self._entries("depth = 0 ORDER BY id"))
+        targets: dict[int | None, list[Entry]] = {}
+        for entry in roots:
+            if entry.redirects:
+                targets.setdefault(entry.parent, []).append(entry)
+        return [self._follow(entry, targets) for entry in roots if entry.parent is None]
+
+    def busiest_sites(self, limit: int | None) -> list[Site]:
+        return self._sites("instr(record, '\"pages\":')", "json_extract(record, '$.pages') DESC", limit)
+
+    def waiting_sites(self, limit: int | None) -> list[Site]:
+        """Return the sites that are backing off, but are not parked."""
+        troubled = "instr(record, '\"trouble\":') AND NOT instr(record, '\"parked\":')"
+        return self._sites(f"{troubled} AND {_HAS_QUEUE}", _LONGEST_QUEUE, limit)
+
+    def parked_sites(self, limit: int | None) -> list[Site]:
+        """Return those in trouble first, and those that were never in scope last."""
+        untroubled = "NOT instr(record, '\"trouble\":')"
+        outside = f'instr(record, \'"parked":"{OUT_OF_SCOPE}"\') > 0'
+        parked = f"instr(record, '\"parked\":') AND {_HAS_QUEUE}"
+        return self._sites(parked, f"{outside}, {untroubled}, {_LONGEST_QUEUE}", limit)
+
+    def _follow(self, seed: Entry, targets: dict[int | None, list[Entry]]) -> SeedFate:
+        entry, seen = seed, set()
+        while entry.id not in seen:
+            seen.add(entry.id)
+            # An entry has one parent, so any other redirect to it is known only to the repository.
+            if len(known := targets.get(entry.id, [])) == 1:
+                entry = known[0]
+            elif (url := self.redirect(entry)) and (target := self.entry(url)):
+                entry = target
+            elif entry.status in REDIRECTS and entry.state == State.FETCHED:
+                return SeedFate(seed.url, entry.url, "failed", "redirects to no usable address")
+            else:
+                return SeedFate(seed.url, entry.url, *self.fate(entry))
+        return SeedFate(seed.url, entry.url, "failed", "redirects in a loop")
+
+    def _entries(self, condition: str, *values: object) -> Iterator[Entry]:
+        return (Entry(*row) for row in self._db.execute(f"SELECT * FROM urls WHERE {condition}", values))
+
+    def _sites(self, condition: str, order: str, limit: int | None) -> list[Site]:
+        select = f"SELECT record FROM sites WHERE {condition} ORDER BY {order}, id LIMIT ?"
+        return [_decode_site(record) for (record,) in self._db.execute(select, (limit or -1,))]
+
+
+# A site's record leaves out each field that has its default, and `instr` is far cheaper than parsing it.
+_HAS_QUEUE = "instr(record, '\"queued\":')"
+_LONGEST_QUEUE = "json_extract(record, '$.queued') DESC"
+
+
+def _finished(state: int, reason: str) -> Outcome:
+    """The frontier calls a 404 fetched, as its answer is stored. Whoever wanted the page would not."""
+    if state == State.FAILED or (state == State.FETCHED and reason.startswith("HTTP ")):
+        return "failed"
+    return "fetched" if state == State.FETCHED else "skipped"
