@@ -38,6 +38,7 @@ lock: | $(BIN)/uv
 	@echo "Installing yongyai and the packages pinned in requirements-dev.txt into .venv"
 	$(BIN)/pip install --quiet --requirement requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q crawler graphbuild api
 	@touch $@
 	@echo "Ready: $(BIN)/yongyai"
 

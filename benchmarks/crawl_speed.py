@@ -26,6 +26,7 @@ def _scrapy(spider: str, folder: Path, hosts: list[str], per_host: int) -> Comma
 CRAWLERS: dict[str, Callable[[Path, list[str], int], Command]] = {
     "yongyai": _yongyai,
     "Scrapy, tuned": partial(_scrapy, "tuned"),
+    "Scrapy, tuned, on aiohttp": partial(_scrapy, "reengined"),
     "Scrapy, stock": partial(_scrapy, "stock"),
 }
 

@@ -54,13 +54,10 @@ class Stock(Spider):
 
 
 class Tuned(Stock):
-    """With selectolax, ada, isal, aiohttp, uvloop and its own seen set, and no middleware but redirects."""
+    """With selectolax, ada, isal and its own seen set, and no middleware but redirects."""
 
     name = "tuned"
     tuning: ClassVar[dict[str, Any]] = {
-        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
-        "TWISTED_REACTOR_ENABLED": False,
-        "DOWNLOAD_HANDLERS": {"http": "scrapy.core.downloader.handlers._aiohttp.AiohttpDownloadHandler"},
         "DOWNLOADER_MIDDLEWARES": {
             name: None
             for name in default_settings.DOWNLOADER_MIDDLEWARES_BASE
@@ -92,8 +89,19 @@ class Tuned(Stock):
                 yield url
 
 
+class Reengined(Tuned):
+    """Tuned further: aiohttp and uvloop in place of Twisted, as in yongyai."""
+
+    name = "reengined"
+    tuning: ClassVar[dict[str, Any]] = Tuned.tuning | {
+        "ASYNCIO_EVENT_LOOP": "uvloop.Loop",
+        "TWISTED_REACTOR_ENABLED": False,
+        "DOWNLOAD_HANDLERS": {"http": "scrapy.core.downloader.handlers._aiohttp.AiohttpDownloadHandler"},
+    }
+
+
 def main() -> None:
-    spiders = {spider.name: spider for spider in (Stock, Tuned)}
+    spiders = {spider.name: spider for spider in (Stock, Tuned, Reengined)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("spider", choices=spiders)
     parser.add_argument("hosts", nargs="+")

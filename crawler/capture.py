@@ -8,6 +8,8 @@ import msgspec
 NO_DATE = -(2**62)  # Older than any real date.
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 NOTE_PREFIX = "X-Yongyai-"
+# Why a body may be cut.
+TOO_LARGE, NOT_HTML, TOO_SLOW, INCOMPLETE = "too large", "not HTML", "too slow", "incomplete"
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|meta|frameset|div|p|a)[\s>]", re.I)

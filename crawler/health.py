@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from email.utils import parsedate
 
 from crawler import guard
-from crawler.capture import Capture
+from crawler.capture import INCOMPLETE, TOO_SLOW, Capture
 from crawler.job import Failure, Fault, Job
-from crawler.response import INCOMPLETE, TOO_SLOW
 from crawler.sites import Site, Sites
 
 MAX_WAIT_S = 600  # A site that asks for a longer pause is parked until the time has come.

@@ -3,16 +3,16 @@
 import time
 
 from crawler import links, robots, urls
-from crawler.capture import Capture
+from crawler.capture import NOT_HTML, Capture
 from crawler.digest import Visit
 from crawler.frontier import Entry, Lead, State
 from crawler.health import is_broken_off, is_passing, trouble_with
 from crawler.job import Failure, Fault, Job
-from crawler.response import NOT_HTML
 from crawler.sites import Site
 from crawler.state import CrawlState
 
 MAX_ATTEMPTS = 3
+FLUSH_S = 40  # Systems write dirty pages out within half a minute.
 
 
 def end_request(state: CrawlState, job: Job, answer: Capture | Failure, started: float) -> None:
@@ -64,6 +64,8 @@ def enter_failure(state: CrawlState, job: Job, failure: Failure) -> None:
 
 def enter_visit(state: CrawlState, site: Site, visit: Visit, offset: int, end: int) -> None:
     """Enter the record that now ends a site's file."""
+    if visit.capture.date > site.mark[0] + FLUSH_S:
+        site.flushed, site.mark = site.mark[1], (visit.capture.date, offset)
     state.sites.resize(site, end, site.records + 1)
     state.health.heed(site, visit.capture)
     if origin := visit.capture.note("Robots-For"):

@@ -1,7 +1,7 @@
 """Bringing the database up to the repository, after a crash, a power cut or the loss of the database.
 
 The database commits, with everything else, how much of each site file it has taken in. Whatever lies
-beyond is replayed. A file that is shorter has lost pages, so all that is known of it is forgotten first.
+beyond is replayed. If a file has lost pages, all that is known of it is forgotten first.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from collections.abc import AsyncGenerator
 from concurrent.futures import Executor
 from pathlib import Path
 
-from crawler import digest, ledger, repository
+from crawler import digest, ledger, members, repository
 from crawler.sites import Site
 from crawler.state import CrawlState
 
@@ -19,15 +19,19 @@ async def recover(workspace: Path, state: CrawlState, workers: Executor) -> Asyn
     """Replay what the database lacks, and cut torn tails. It yields wherever a commit may be made."""
     found = await asyncio.to_thread(_survey, workspace)
     files = {state.sites.named(name): file for name, file in found.items()}
+    at_risk_since = state.facts.get("progress_at", float, 0.0) - 2 * ledger.FLUSH_S
     shrunk = await asyncio.to_thread(
-        lambda: [s for s in state.sites if s.length and _has_lost(s, files.get(s))]
+        lambda: [
+            site for site in state.sites if site.length and _has_lost(site, files.get(site), at_risk_since)
+        ]
     )
     if shrunk:
         state.frontier.forget_answers(shrunk)
     for site in shrunk:
         state.sites.count_pages(site, -site.pages, -site.good_pages)
         state.sites.resize(site, 0, 0)
-        site.thai_pages = site.sitemaps = site.refusals = 0
+        site.mark = 0, 0
+        site.flushed = site.thai_pages = site.sitemaps = site.refusals = 0
 
     for site, (path, size) in files.items():
         start = site.length if size > site.length else None
@@ -45,10 +49,11 @@ def _survey(workspace: Path) -> dict[str, tuple[Path, int]]:
     return {site: (path, path.stat().st_size) for site, path in sites if site}
 
 
-def _has_lost(site: Site, file: tuple[Path, int] | None) -> bool:
+def _has_lost(site: Site, file: tuple[Path, int] | None, at_risk_since: float) -> bool:
     if file is None or file[1] < site.length:
         return True
-    # A power cut can also leave zeros of the right length. A member ends with its size, which is never 0.
-    with file[0].open("rb", buffering=0) as stored:
-        stored.seek(site.length - 4)
-        return not any(stored.read(4))
+    if site.mark[0] < at_risk_since:
+        return False
+    # A power cut can also leave holes in what was written last.
+    with file[0].open("rb") as stored:
+        return any(piece.fault or piece.plain for piece in members.read(stored, site.flushed, site.length))

@@ -8,10 +8,9 @@ import zlib
 from aiohttp import ClientError, ClientResponse
 from aiohttp.http import HttpProcessingError
 
-from crawler.capture import Capture, is_html_type
+from crawler.capture import INCOMPLETE, NOT_HTML, TOO_LARGE, TOO_SLOW, Capture, is_html_type
 
 MAX_OTHER_BYTES = 128 << 10  # Of a body that is not HTML, which has no links for us.
-TOO_LARGE, NOT_HTML, TOO_SLOW, INCOMPLETE = "too large", "not HTML", "too slow", "incomplete"
 
 # The first three no longer describe the body, and only we may write the fourth.
 _KEPT_HEADER = re.compile(rb"(?!(?:content-length|content-encoding|transfer-encoding)$|x-yongyai-)\w", re.I)

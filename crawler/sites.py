@@ -17,6 +17,8 @@ class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
     domain: str
     length: int = 0  # Of its file, as far as the database has taken it in.
     records: int = 0
+    flushed: int = 0  # So much of the file was written long enough ago to have reached the disk.
+    mark: tuple[int, int] = (0, 0)  # A date and the length at that date, which will become `flushed`.
     queued: int = 0
     leased: int = 0  # Of the queued.
     pages: int = 0  # URLs with a stored answer.

@@ -8,9 +8,9 @@ from crawler.capture import Capture
 from crawler.errors import YongyaiError
 from crawler.page import MAX_TEXT_LENGTH, parse
 from crawler.workers import OverLimitError, Workers
+from tests.support.sites import MEMORY_BOMB
 
 HOST = "http://a.test"
-MEMORY_BOMB = "<p>" + "".join(f"<b a={n}>" for n in range(1500)) + "<p>x" * 3000
 
 
 def capture(html, *headers, url=f"{HOST}/d/p.html", status=200, content_type="text/html"):
