@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from ada_url import idna_to_unicode
 from publicsuffixlist import PublicSuffixList
 
 
@@ -13,9 +14,10 @@ def domain(host: str) -> str:
     """
     if host.startswith("[") or host.rpartition(".")[2].isdigit():
         return host
-    return _suffixes().privatesuffix(host) or host
+    suffix = _suffixes().privatesuffix(idna_to_unicode(host) if "xn--" in host else host)
+    return ".".join(host.split(".")[-1 - suffix.count(".") :]) if suffix else host
 
 
 @cache
 def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=False)  # Encoding its rules would triple the time to load.

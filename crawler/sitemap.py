@@ -6,8 +6,8 @@ They are scanned and not parsed, because real ones are often malformed, and all 
 import re
 import zlib
 from contextlib import suppress
+from html import unescape
 from itertools import islice
-from xml.sax.saxutils import unescape
 
 from w3lib.encoding import html_to_unicode
 
@@ -22,7 +22,7 @@ _LOCATION = re.compile(r"<(?:(?!image:|video:)\w+:)?loc>\s*+(?:<!\[CDATA\[([^<>]
 _FEED_LINK = re.compile(r"""<link(?:>([^<]+)|\s[^<>]{0,200}?href=["']([^"'<>]+))""", re.IGNORECASE)
 _LINE = re.compile(r"(?:^|(?<=\r))[ \t]*(https?://\S+)()", re.IGNORECASE | re.MULTILINE)
 _INDEX = re.compile(r"<(?:\w+:)?sitemapindex\b", re.IGNORECASE)
-_ENTITIES = {"&apos;": "'", "&quot;": '"', "&#38;": "&", "&#038;": "&"}
+_ENTITY = re.compile(r"&#?\w+;")  # HTML would also take `&copy=1` for one.
 
 
 def is_named_like_one(url: str) -> bool:
@@ -38,7 +38,9 @@ def read(capture: Capture) -> tuple[list[str], bool, bool]:
     text = html_to_unicode(capture.header("Content-Type"), body, url=capture.url)[1]
     pattern = next((pattern for pattern in (_LOCATION, _FEED_LINK) if pattern.search(text)), _LINE)
     found = [match[1] or match[2] or "" for match in islice(pattern.finditer(text), MAX_URLS + 1)]
-    addresses = resolve_all([unescape(href, _ENTITIES) for href in found[:MAX_URLS]], capture.url)
+    addresses = resolve_all(
+        [_ENTITY.sub(lambda m: unescape(m[0]), href) for href in found[:MAX_URLS]], capture.url
+    )
     return addresses, _INDEX.search(text) is not None, len(found) > MAX_URLS or len(body) >= MAX_BYTES
 
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import graphbuild.build
 from api.cli.terminal import StatusLine, command, count, say, tally
 from graphbuild.settings import BuildSettings
 
@@ -16,6 +15,8 @@ def build_command(workspace: Path, inputs: Sequence[Path], settings: BuildSettin
 
 def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> None:
     """Build with live progress, and print a summary."""
+    import graphbuild.build  # It loads pyarrow, which a crawl can do without.
+
     started = time.monotonic()
     with StatusLine() as status:
 

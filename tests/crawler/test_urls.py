@@ -83,6 +83,7 @@ def test_hosts_and_domains():
     hosts = [urls.host(f"http://{name}:81/") for name in ("x.ac.th", "www.x.ac.th", "lib.y.ac.th")]
     assert hosts == ["x.ac.th", "x.ac.th", "lib.y.ac.th"]
     assert [domain(host) for host in hosts] == ["x.ac.th", "x.ac.th", "y.ac.th"]
+    assert domain(urls.host(urls.address("http://a.b.ศึกษา.ไทย"))) == "b.xn--12c1fe0br.xn--o3cw4h"
 
 
 def test_the_public_url_suite(test_data):
