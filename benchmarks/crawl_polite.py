@@ -25,15 +25,16 @@ def gaps_ms(log: list[Request]) -> list[int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hosts", type=int, default=5000, help="hosts, each a domain with one seed")
-    parser.add_argument("--pages", type=int, default=50_000, help="the crawl's budget")
+    parser.add_argument("--hosts", type=int, default=5000, help="hosts, each a domain")
+    parser.add_argument("--pages", type=int, default=25_000, help="the crawl's budget")
     parser.add_argument("--sites", type=int, choices=range(1, 6), default=5, help="manuals to compare with")
     options = parser.parse_args()
 
     flat_out, _ = crawl_manuals("yongyai", list(debian.SITES)[: options.sites])
     with scratch() as workspace:
         seeds = workspace / "seeds.txt"
-        seeds.write_text("\n".join(islice(wide_urls(options.hosts), options.hosts)))
+        # Seeds alone keep the manuals' mix of pages: breadth-first, each host would give its huge indexes.
+        seeds.write_text("\n".join(islice(wide_urls(options.hosts), options.pages)))
         polite = run_crawl(wide_web(LATENCY_S), yongyai(workspace, "--max-pages", options.pages, seeds))
 
     rows = {"the manuals, no delay": flat_out.columns(), "polite": polite.columns()}

@@ -47,16 +47,17 @@ def main() -> None:
     hosts = list(debian.SITES)[: options.sites]
 
     results: dict[str, list[tuple[Run, int]]] = {name: [] for name in CRAWLERS}
-    for _ in range(options.rounds):
+    for number in range(options.rounds):
         for name, rounds in results.items():
-            rounds.append(crawl_manuals(name, hosts, options.per_host))
+            if number == 0 or name != "Scrapy, stock":  # It takes longer than all the others together.
+                rounds.append(crawl_manuals(name, hosts, options.per_host))
     for rounds in results.values():
         rounds.sort(key=lambda result: result[0].rate)
     ours, _ = results["yongyai"][options.rounds // 2]
 
     rows = {}
     for name, rounds in results.items():
-        run, stored_bytes = rounds[options.rounds // 2]
+        run, stored_bytes = rounds[len(rounds) // 2]
         rows[name] = run.columns() | {
             "pages/s, all rounds": f"{rounds[0][0].rate:,.0f} to {rounds[-1][0].rate:,.0f}",
             "stored MB": f"{stored_bytes / 1e6:.1f}",

@@ -26,7 +26,8 @@ from crawler.response import UndecodableError, read_capture
 from crawler.settings import CrawlSettings
 
 _MAX_BYTES = {"page": 10 << 20, "robots": robots.MAX_BYTES, "sitemap": sitemap.MAX_BYTES}
-_IDLE_S = 5
+_IDLE_S = 10
+_MAX_KEPT = {"http": 8192, "https": 1024}  # Idle connections. TLS gives each a large buffer.
 _RESERVED_DESCRIPTORS = 96  # For site files, workers, look-ups and the database.
 _NO_ADDRESS = Failure("host name not found", Fault.CONNECTION)
 _PROTOCOL_ERROR = Failure("protocol error", Fault.LASTING)
@@ -51,7 +52,7 @@ class Fetcher:
         descriptors = max(_raise_descriptor_limit() - _RESERVED_DESCRIPTORS, 4)
         self.concurrency = min(settings.concurrency, descriptors // 2)
         # aiohttp does not bound idle connections, so only so many origins may keep theirs.
-        self._max_kept = min(descriptors // 8, 1024) // settings.per_host or 1
+        self._spare_descriptors = (descriptors - self.concurrency) // 2
         self._kept_until: OrderedDict[str, float] = OrderedDict()
         self._keeping = self._session(keep=True)
         self._closing = self._session(keep=False)
@@ -138,7 +139,8 @@ class Fetcher:
         now = time.monotonic()
         while self._kept_until and next(iter(self._kept_until.values())) < now:
             self._kept_until.popitem(last=False)
-        if origin not in self._kept_until and len(self._kept_until) >= self._max_kept:
+        limit = min(_MAX_KEPT[origin.partition(":")[0]], self._spare_descriptors)
+        if origin not in self._kept_until and len(self._kept_until) * self._settings.per_host >= limit:
             return self._closing
         self._kept_until[origin] = now + 2 * _IDLE_S  # aiohttp sweeps once in _IDLE_S.
         self._kept_until.move_to_end(origin)

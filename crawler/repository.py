@@ -3,9 +3,10 @@
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-import aiofiles
+from aiofiles.base import wrap
 
 from crawler.errors import FormatError
 from crawler.webbase import Packed
@@ -38,16 +39,35 @@ def site_of(workspace: Path, path: Path) -> str | None:
     return site if site_path(workspace, site) == path else None
 
 
-async def append(path: Path, length: int, records: int, captures: Sequence[Packed]) -> list[int]:
-    """Add to a file of known length and record count. Return the records' offsets, then the new length."""
+class Addition(NamedTuple):
+    """Captures for a site's file, which has this length and this many records."""
+
+    site: str
+    length: int
+    records: int
+    captures: Sequence[Packed]
+
+
+async def append(workspace: Path, additions: Sequence[Addition]) -> list[list[int]]:
+    """Return, for each addition, its records' offsets and then the file's new length."""
+    # One trip to aiofiles' threads for all the files: a trip for each open, write and close costs more
+    # than the writing, and a polite crawl has a different file for almost every page.
+    offsets: list[list[int]] = await wrap(lambda: [_append(workspace, *each) for each in additions])()
+    return offsets
+
+
+def _append(workspace: Path, site: str, length: int, records: int, captures: Sequence[Packed]) -> list[int]:
     offsets, members = [length], []
     for doc_id, capture in enumerate(captures, records):
         members.append(capture.member(offsets[-1], doc_id))
         offsets.append(offsets[-1] + len(members[-1]))
+    path = site_path(workspace, site)
     if not length:
         path.parent.mkdir(parents=True, exist_ok=True)
-    async with aiofiles.open(path, "ab") as output:
-        await output.write(b"".join(members))
+    with path.open("ab", buffering=0) as file:
+        data = b"".join(members)
+        while data:
+            data = data[file.write(data) :]
     return offsets
 
 

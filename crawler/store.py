@@ -16,7 +16,7 @@ from crawler.webbase import Packed
 from crawler.workers import Workers, available_cores
 
 _MAX_WORKERS = 4  # More would wait for the event loop.
-_BATCH = 32  # Captures to a worker at once, and so site files open at once.
+_BATCH = 32  # Captures to a worker at once.
 
 _Digests = list[tuple[Visit, Packed]]
 
@@ -48,11 +48,12 @@ class Store:
         by_site: dict[Site, _Digests] = {}
         for visit, packed in self.ready.popleft().result():
             by_site.setdefault(state.sites.of(packed.url), []).append((visit, packed))
-        appends = (self._append(site, digests) for site, digests in by_site.items())
-        written = await asyncio.gather(*appends, return_exceptions=True)
+        additions = [
+            repository.Addition(site.name, site.length, site.records, [packed for _, packed in digests])
+            for site, digests in by_site.items()
+        ]
+        written = await repository.append(self._workspace, additions)
         for (site, digests), offsets in zip(by_site.items(), written, strict=True):
-            if isinstance(offsets, BaseException):
-                raise offsets
             for (visit, _), (offset, end) in zip(digests, pairwise(offsets), strict=True):
                 ledger.enter_visit(state, site, visit, offset, end)
             self.held -= len(digests)
@@ -61,10 +62,6 @@ class Store:
         path = repository.site_path(self._workspace, job.site.name)
         records, _ = await asyncio.wrap_future(self.workers.submit(digest.replay, path, offset, offset + 1))
         return [visit for visit, _, _ in records]
-
-    async def _append(self, site: Site, digests: _Digests) -> list[int]:
-        path = repository.site_path(self._workspace, site.name)
-        return await repository.append(path, site.length, site.records, [packed for _, packed in digests])
 
     def _feed_worker(self) -> None:
         if self._idle and self._waiting:

@@ -1,6 +1,7 @@
 """The `yongyai` command. Results go to stdout; progress and errors go to stderr."""
 
 import errno
+import gc
 import io
 import os
 import signal
@@ -23,6 +24,8 @@ _ADVICE = {
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(50_000)  # At the default of 700, collections take a tenth of a busy event loop's time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
