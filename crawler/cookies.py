@@ -7,7 +7,7 @@ MAX_ORIGINS = 10_000
 MAX_COOKIES = 20
 MAX_BYTES = 4096
 
-_COOKIE = re.compile(r"([!-:<>-~]+) *= *([ -:<-~]*)(?:;|$)")
+_COOKIE = re.compile(r"([!-:<>-~]++) *+= *+([ -:<-~]*+)(?:;|$)")
 _EXPIRED = re.compile(r";\s*(?:max-age\s*=\s*(?:0\b|-)|expires\s*=[^;]*\b1970\b)", re.IGNORECASE)
 
 

@@ -46,7 +46,7 @@ class Crawl:
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            self._fetcher = Fetcher(self._settings)
+            self._fetcher = Fetcher(self._settings, lambda: self._store.wait_for_room())
             stack.push_async_callback(self._fetcher.close)
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"

@@ -25,6 +25,7 @@ CREATE TABLE urls (             -- See frontier.Entry. The id counts in order of
 );
 CREATE INDEX queue ON urls (site, priority) WHERE state = 0;
 CREATE INDEX leases ON urls (id) WHERE state = 1;
+CREATE INDEX set_aside ON urls (id) WHERE state >= 3;
 CREATE INDEX roots ON urls (id) WHERE depth = 0;
 CREATE TABLE sites (id INTEGER PRIMARY KEY, record TEXT NOT NULL);  -- sites.Site as JSON.
 CREATE TABLE robots (origin TEXT PRIMARY KEY, date INTEGER NOT NULL, rules TEXT NOT NULL);

@@ -57,6 +57,7 @@ def _read_sitemap(capture: Capture, visit: Visit) -> None:
     with limits():
         addresses, is_index, too_long = sitemap.read(capture)
     visit.sitemaps, visit.links = (addresses, []) if is_index else ([], addresses)
+    visit.sites = set(map(urls.site, visit.links)) - {urls.site(capture.url)}
     visit.remark = "sitemap cut: too long" if too_long else ""
 
 

@@ -6,6 +6,7 @@ import socket
 import ssl
 import time
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -22,7 +23,7 @@ from crawler.job import Failure, Fault, Job
 from crawler.outage import Endpoint, Outage
 from crawler.page import AGENT
 from crawler.resolver import Resolver
-from crawler.response import UndecodableError, read_capture
+from crawler.response import Bounds, UndecodableError, read_capture
 from crawler.settings import CrawlSettings
 
 _MAX_BYTES = {"page": 10 << 20, "robots": robots.MAX_BYTES, "sitemap": sitemap.MAX_BYTES}
@@ -36,8 +37,8 @@ _PRIVATE = Failure(guard.PRIVATE, Fault.CONNECTION)
 
 
 class Fetcher:
-    def __init__(self, settings: CrawlSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: CrawlSettings, wait_for_room: Callable[[], Awaitable[None]]) -> None:
+        self._settings, self._wait_for_room = settings, wait_for_room
         self._proxy = _proxy_url(settings.proxy)
         self._user_agent = _user_agent(settings.contact)
         self._guarded = not (self._proxy or settings.allow_private)
@@ -104,8 +105,8 @@ class Fetcher:
                     return Failure("the proxy wants a password", Fault.CONNECTION)
                 peer = self._proxy or url
                 self.outage.note_answer((peer.raw_host or "", peer.port or 0))
-                is_page = job.role == "page"
-                capture = await read_capture(job.url, response, _MAX_BYTES[job.role], deadline, page=is_page)
+                bounds = Bounds(_MAX_BYTES[job.role], deadline, self._wait_for_room)
+                capture = await read_capture(job.url, response, bounds, page=job.role == "page")
         except (aiohttp.ClientError, OSError, ValueError, UndecodableError) as error:
             return _explain(error)
         self._cookies.update(jar, response.headers.getall("Set-Cookie", []))

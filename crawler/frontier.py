@@ -16,6 +16,8 @@ from crawler.sites import Site, Sites
 # The reason of a fetched page that is queued only to pass its new depth on.
 NEARER = "found nearer to a seed"
 
+SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
+
 _RECENT_URLS = 100_000
 
 
@@ -110,8 +112,8 @@ class Frontier:
     def untried_tail(self, site: Site) -> Entry | None:
         return self._first("site = ? AND state = 0 AND NOT attempts ORDER BY priority DESC, id DESC", site.id)
 
-    def knows_origin(self, origin: str) -> bool:
-        return self._first("url >= ?1 || '/' AND url < ?1 || '0'", origin) is not None
+    def has_queued(self, origin: str) -> bool:
+        return self._first("url >= ?1 || '/' AND url < ?1 || '0' AND state = 0", origin) is not None
 
     def roots(self) -> list[str]:
         """Return the seeds and the URLs to which they redirect."""
@@ -134,16 +136,19 @@ class Frontier:
         self._count(site, state, reason, 1)
         self._db.execute(_UPDATE, (entry.role, *msgspec.structs.astuple(entry)[8:], entry.id))
 
-    def move_all(self, state: State, condition: str) -> None:
-        """Give a new state and new tries to the entries that meet an SQL condition. None may be leased."""
+    def move_all(self, state: State, condition: str) -> set[Site]:
+        """Give a state and new tries to the entries that meet an SQL condition. Return their sites."""
         kept = f"iif(state <= {State.FETCHED} AND NOT attempts, reason, '')"  # A remark on a stored answer.
         groups = (
             f"SELECT url, state, reason, {kept}, count(*) FROM urls WHERE {condition} GROUP BY site, 2, 3, 4"
         )
+        changed = set()
         for url, old_state, old_reason, reason, count in self._db.execute(groups).fetchall():
-            self._count(self._sites.of(url), old_state, old_reason, -count)
-            self._count(self._sites.of(url), state, reason, count)
+            changed.add(site := self._sites.of(url))
+            self._count(site, old_state, old_reason, -count)
+            self._count(site, state, reason, count)
         self._db.execute(f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}")
+        return changed
 
     def forget_answers(self, sites: list[Site]) -> None:
         """Take it that nothing of these sites was ever stored."""

@@ -25,6 +25,7 @@ class _Streak:
 
     of_site: int = 0
     of_pages: int = 0
+    unsent: bool = False  # The last one was a failure to connect.
     last_at: float = float("-inf")
 
 
@@ -52,7 +53,7 @@ class Health:
     def _back_off(self, site: Site, job: Job, answer: Capture | Failure, started: float) -> float:
         streak = self._streaks.setdefault(site, _Streak())
         step = started > streak.last_at
-        streak.last_at = time.monotonic()
+        streak.last_at, streak.unsent = time.monotonic(), _unsent(answer)
         if (
             job.role == "robots"
             or _unsent(answer)
@@ -88,6 +89,10 @@ class Health:
 
     def is_failing(self, site: Site) -> bool:
         return site in self._streaks and self._streaks[site].of_site >= 3
+
+    def is_hopeless(self, site: Site) -> bool:
+        streak = self._streaks.get(site)
+        return streak is not None and streak.of_site >= (3 if streak.unsent else 6)
 
     def blame(self, site: Site, origin: str) -> None:
         """Put a site's failures down to one of its schemes: many sites link to an https that they lack."""

@@ -90,7 +90,7 @@ def _enter_page(state: CrawlState, site: Site, visit: Visit, offset: int) -> Non
         depth = int(capture.note("Depth") or 1)  # A replay can meet a page before any link to it.
         state.add(Lead(capture.url, depth, priority=depth, role=capture.role))
         entry = state.frontier[capture.url]
-    if is_passing(capture.status):
+    if is_passing(capture.status) or (capture.status == 304 and entry.status is None):
         _try_again(state, entry, f"HTTP {capture.status}", worth_it=True)
         return
     entry.role, entry.date = capture.role, capture.date
@@ -115,6 +115,7 @@ def _count_answer(state: CrawlState, site: Site, entry: Entry, visit: Visit) -> 
     if entry.role == "page":
         state.scope.enter(site)
         state.sites.count_pages(site, is_new, (visit.capture.status < 400) - was_good)
+        site.texts += is_new and visit.capture.ok
         site.thai_pages += is_new and visit.is_thai
     else:
         site.sitemaps += is_new
@@ -179,8 +180,8 @@ def _fail_errand(state: CrawlState, errand: Job, failure: Failure) -> None:
 def _resume(state: CrawlState, origin: str) -> None:
     site = state.sites.of(f"{origin}/")
     state.awaiting_robots.discard(site)
-    if state.health.is_failing(site) and state.robots.get(origin) is None:
+    if state.health.is_hopeless(site) and state.robots.get(origin) is None:
         twin = f"http://{site.name}" if origin.startswith("https:") else f"https://{site.name}"
-        if twin not in state.health.dead_origins and state.frontier.knows_origin(twin):
+        if twin not in state.health.dead_origins and state.frontier.has_queued(twin):
             state.health.blame(site, origin)
     state.consider(site)

@@ -1,6 +1,6 @@
 """What a visit adds to the frontier, and in what order."""
 
-from crawler import traps
+from crawler import traps, urls
 from crawler.digest import Visit
 from crawler.frontier import Entry, Lead, State
 from crawler.state import CrawlState
@@ -34,6 +34,7 @@ _FILE_ENDINGS = tuple(
 
 
 def follow(state: CrawlState, entry: Entry, visit: Visit) -> None:
+    _drop_excess_hosts(state, visit)
     _vouch(state, entry, visit)
     if entry.role == "sitemap":
         for url in state.frontier.unknown(visit.links, entry.depth or 1):
@@ -63,9 +64,9 @@ def _follow_links(state: CrawlState, entry: Entry, visit: Visit) -> None:
 
 
 def _follow_redirect(state: CrawlState, entry: Entry, visit: Visit, url: str) -> None:
-    state.add(
-        Lead(url, entry.depth, entry.priority, entry.id, entry.redirects + 1, entry.repeats, entry.role)
-    )
+    # On a host that is being probed, the target goes ahead of other links, which may all be redirects too.
+    priority = entry.priority - state.scope.is_probing(state.sites.of(url))
+    state.add(Lead(url, entry.depth, priority, entry.id, entry.redirects + 1, entry.repeats, entry.role))
     # A site that sets a cookie and sends us back where we came from gets that one request again.
     target = state.frontier[url]
     came_from = target.id == entry.parent or (target.id == entry.id and visit.capture.header("Set-Cookie"))
@@ -78,6 +79,16 @@ def _follow_redirect(state: CrawlState, entry: Entry, visit: Visit, url: str) ->
         target.attempts += 1
         state.frontier.move(target, State.QUEUED)
         state.consider(state.sites.of(url))
+
+
+def _drop_excess_hosts(state: CrawlState, visit: Visit) -> None:
+    if excess := set(filter(state.scope.has_no_room_for, visit.sites)):
+        kept = [url for url in visit.links if urls.site(url) not in excess]
+        state.frontier.outcomes[State.SKIPPED, "links to a domain of too many hosts"] += len(
+            visit.links
+        ) - len(kept)
+        visit.links, visit.sites = kept, visit.sites - excess
+        visit.thai_links = {name: links for name, links in visit.thai_links.items() if name not in excess}
 
 
 def _vouch(state: CrawlState, entry: Entry, visit: Visit) -> None:

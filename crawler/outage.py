@@ -5,6 +5,8 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
+from crawler.domains import domain
+
 _WITNESSES = 3
 _CHECK_S = 2.0
 
@@ -24,7 +26,9 @@ class Outage:
     def note_answer(self, endpoint: Endpoint) -> None:
         self._known_at, self.since = time.monotonic(), None
         if endpoint not in self._witnesses:
-            self._witnesses = [endpoint, *self._witnesses[: _WITNESSES - 1]]
+            # Two names of one domain may well be one server.
+            others = [other for other in self._witnesses if domain(other[0]) != domain(endpoint[0])]
+            self._witnesses = [endpoint, *others[: _WITNESSES - 1]]
 
     async def explains_failure(self) -> bool:
         """Tell whether the network is down. Failures that come together share one check."""

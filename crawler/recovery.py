@@ -31,7 +31,7 @@ async def recover(workspace: Path, state: CrawlState, workers: Executor) -> Asyn
         state.sites.count_pages(site, -site.pages, -site.good_pages)
         state.sites.resize(site, 0, 0)
         site.mark = 0, 0
-        site.flushed = site.thai_pages = site.sitemaps = site.refusals = 0
+        site.flushed = site.texts = site.thai_pages = site.sitemaps = site.refusals = 0
 
     for site, (path, size) in files.items():
         start = site.length if size > site.length else None

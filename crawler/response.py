@@ -4,6 +4,8 @@ import asyncio
 import re
 import time
 import zlib
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from aiohttp import ClientError, ClientResponse
 from aiohttp.http import HttpProcessingError
@@ -21,9 +23,13 @@ class UndecodableError(Exception):
     pass
 
 
-async def read_capture(
-    url: str, response: ClientResponse, max_bytes: int, deadline: float, *, page: bool
-) -> Capture:
+class Bounds(NamedTuple):
+    max_bytes: int  # Decoded.
+    deadline: float  # By the event loop's clock.
+    wait_for_room: Callable[[], Awaitable[None]]  # Awaited before more of the body is taken in.
+
+
+async def read_capture(url: str, response: ClientResponse, bounds: Bounds, *, page: bool) -> Capture:
     """Keep as much of the body as arrives within the limits, and note why if that is not all."""
     version = response.version or (1, 1)
     lines = [f"HTTP/{version[0]}.{version[1]} {response.status} {response.reason}".encode(errors="replace")]
@@ -34,19 +40,22 @@ async def read_capture(
     if unwanted and int(response.headers.get("Content-Length", 0)) > MAX_OTHER_BYTES:
         body, cut = b"", NOT_HTML
     else:
-        body, cut = await _read_body(response, MAX_OTHER_BYTES if unwanted else max_bytes, deadline)
+        body, cut = await _read_body(
+            response, bounds._replace(max_bytes=MAX_OTHER_BYTES) if unwanted else bounds
+        )
     capture = Capture(url, int(time.time()), response.status, head, body)
     if cut:
         capture.add_note("Cut", NOT_HTML if unwanted and cut == TOO_LARGE else cut)
     return capture
 
 
-async def _read_body(response: ClientResponse, max_bytes: int, deadline: float) -> tuple[bytes, str]:
-    body = _Body(response.headers.get("Content-Encoding", "").lower(), max_bytes)
+async def _read_body(response: ClientResponse, bounds: Bounds) -> tuple[bytes, str]:
+    body = _Body(response.headers.get("Content-Encoding", "").lower(), bounds.max_bytes)
     stream = response.content
     try:
-        async with asyncio.timeout_at(deadline):
+        async with asyncio.timeout_at(bounds.deadline):
             while not body.cut and (chunk := await stream.readany()):
+                await bounds.wait_for_room()
                 body.add(chunk)
     except TimeoutError:
         body.cut = TOO_SLOW

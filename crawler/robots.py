@@ -55,13 +55,15 @@ class RobotsCache:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._parse = lru_cache(maxsize=2048)(Rules)
+        self._parse_small, self._parse_large = lru_cache(maxsize=4096)(Rules), lru_cache(maxsize=32)(Rules)
 
     def get(self, origin: str) -> Rules | None:
         """Return an origin's rules, unless they are unknown or too old."""
         query = "SELECT rules FROM robots WHERE origin = ? AND date > ?"
         row = self._db.execute(query, (origin, time.time() - MAX_AGE_S)).fetchone()
-        return self._parse(row[0]) if row else None
+        if row is None:
+            return None
+        return (self._parse_small if len(row[0]) < 8192 else self._parse_large)(row[0])
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM robots")

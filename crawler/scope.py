@@ -17,8 +17,10 @@ PROBES = 5  # Pages that a host gets, and as many again once one is Thai.
 PROOFS = 2  # Thai pages that admit it.
 MAX_SITEMAPS = 500  # From one site. They are outside the page budget.
 OUT_OF_SCOPE, NOT_THAI = "out of scope", "not Thai"
+OTHER_OWNER = "another owner's path on a shared platform"
 
 _THAI_DOMAINS = (".th", ".xn--o3cw4h")
+_KNOWN_HOSTS = 20  # Times the domain's budget. Each takes memory.
 _DOMAIN_FULL = "the domain's page budget is spent"
 
 
@@ -30,7 +32,7 @@ class Scope:
         self._seed_paths: dict[str, set[str]] = defaultdict(set)  # By platform.
         self._entered: dict[str, set[str]] = defaultdict(set)  # Hosts, by domain.
         for site in sites:
-            if site.pages:
+            if site.records:
                 self.enter(site)
 
     def add_root(self, url: str) -> bool:
@@ -47,6 +49,15 @@ class Scope:
     def enter(self, site: Site) -> None:
         """Count a host against its domain's budget."""
         self._entered[site.domain].add(site.host)
+
+    def leave(self, site: Site) -> None:
+        """Give back the place of a host that never answered."""
+        if not any(twin.records for twin in self._sites.twins(site)) and site.domain in self._entered:
+            self._entered[site.domain].discard(site.host)
+
+    def has_no_room_for(self, name: str) -> bool:
+        """Tell whether a site is a new one in a domain that has far more than could ever be crawled."""
+        return 0 < _KNOWN_HOSTS * self._settings.domain_hosts <= self._sites.count_relatives_if_new(name)
 
     def forbids(self, site: Site) -> str:
         """Return why no request at all may go to a site, if none may."""
@@ -75,7 +86,7 @@ class Scope:
             return "not included by a pattern"
         platform = settings.scope != "all" and platforms.platform(site.host)
         if platform and platforms.own_path(entry.url) not in self._seed_paths[platform]:
-            return "another owner's path on a shared platform"
+            return OTHER_OWNER
         if entry.status is None and entry.role == "sitemap" and site.sitemaps >= MAX_SITEMAPS:
             return "too many sitemaps"
         if entry.status is None and self._is_full(site):
@@ -103,7 +114,9 @@ class Scope:
         thai_pages = sum(twin.thai_pages for twin in twins)
         if thai_pages >= PROOFS:
             return ""
-        if sum(twin.pages + twin.leased for twin in twins) >= PROBES * (1 + thai_pages):
+        # Redirects and errors show no text, so each counts as a third of a probe.
+        probes = sum(twin.leased + twin.texts + (twin.pages - twin.texts) // 3 for twin in twins)
+        if probes >= PROBES * (1 + thai_pages):
             return NOT_THAI
         return "" if any(twin.vouched or twin.pages for twin in twins) else OUT_OF_SCOPE
 

@@ -23,6 +23,7 @@ class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
     leased: int = 0  # Of the queued.
     pages: int = 0  # URLs with a stored answer.
     good_pages: int = 0  # Those that answered 2xx or 3xx.
+    texts: int = 0  # Those that first answered 2xx.
     thai_pages: int = 0
     sitemaps: int = 0
     vouched: bool = False  # A page in scope links to it.
@@ -69,6 +70,11 @@ class Sites:
 
     def in_domain(self, name: str) -> list[Site]:
         return self._by_domain[name]
+
+    def count_relatives_if_new(self, name: str) -> int:
+        if name in self._by_name:
+            return 0
+        return len(self._by_domain.get(domain(urls.host(f"http://{name}/")), ()))
 
     def touch(self, site: Site) -> None:
         self._changed.add(site)

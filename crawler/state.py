@@ -4,12 +4,12 @@ import sqlite3
 import time
 
 from crawler.database import Facts
-from crawler.frontier import Frontier, Lead, State
+from crawler.frontier import SET_ASIDE, Frontier, Lead, State
 from crawler.health import MAX_WAIT_S, Health
 from crawler.job import Job
 from crawler.robots import RobotsCache
 from crawler.schedule import Schedule
-from crawler.scope import Scope
+from crawler.scope import OTHER_OWNER, Scope
 from crawler.settings import CrawlSettings
 from crawler.sitemap import is_named_like_one
 from crawler.sites import Site, Sites
@@ -38,9 +38,7 @@ class CrawlState:
         self.facts = Facts(db)
         # The settings may have changed. What failed gets new tries after a finished run, not after a crash.
         finished = self.facts.get("ended", str, "") == "finished"
-        self.frontier.move_all(
-            State.QUEUED, f"state = {State.SKIPPED} OR state = {State.FAILED} AND {finished}"
-        )
+        self.frontier.move_all(State.QUEUED, f"{SET_ASIDE} AND ({finished} OR state = {State.SKIPPED})")
         self.facts.set("ended", "")
         refreshed = self.facts.get("refreshed", object, None)
         self.refreshed = refreshed if isinstance(refreshed, int) else None  # Pages, while a round is open.
@@ -57,14 +55,22 @@ class CrawlState:
 
     def widen(self) -> None:
         """Take up the sites that new seeds have brought into scope."""
+        if self._widened and self.frontier.outcomes[State.SKIPPED, OTHER_OWNER]:
+            self._requeue_skipped("reason LIKE '%shared platform'")
         while self._widened:
             for site in self.sites.in_domain(self._widened.pop()):
-                if site.parked:
+                if site.queued:
                     self.consider(site)
+
+    def _requeue_skipped(self, condition: str) -> None:
+        for site in self.frontier.move_all(State.QUEUED, f"{SET_ASIDE} AND {condition}"):
+            self.consider(site)
 
     def may_serve(self, site: Site) -> bool:
         """Park a site or take it up again, as it now deserves, and tell whether its queue may be served."""
         self.sites.park(site, self._verdict(site))
+        if site.parked and site.trouble:
+            self.scope.leave(site)
         return site.queued > 0 and not site.parked and site not in self.awaiting_robots
 
     def consider(self, site: Site) -> None:
@@ -82,6 +88,8 @@ class CrawlState:
 
     def review(self) -> None:
         """Give every site with queued URLs another chance."""
+        if self.health.dead_origins:
+            self._requeue_skipped("reason LIKE 'http%:%'")
         self.health.forgive()
         self.too_slow.clear()
         for site in self.sites:

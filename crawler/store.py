@@ -16,7 +16,8 @@ from crawler.webbase import Packed
 from crawler.workers import Workers, available_cores
 
 _MAX_WORKERS = 4  # More would wait for the event loop.
-_BATCH = 32  # Captures to a worker at once.
+_BATCH, _BATCH_BYTES = 32, 4 << 20  # To a worker at once.
+_MAX_WAITING_BYTES = 64 << 20
 
 _Digests = list[tuple[Visit, Packed]]
 
@@ -31,6 +32,7 @@ class Store:
         for _ in range(self._idle):
             self.workers.submit(digest.digest, [])  # They load the parser while the crawl starts up.
         self._waiting: deque[Capture] = deque()
+        self._waiting_bytes = 0
         self.ready: deque[asyncio.Future[_Digests]] = deque()
         self.held = 0  # Captures that were put and are not yet entered.
 
@@ -41,7 +43,13 @@ class Store:
     def put(self, capture: Capture) -> None:
         self.held += 1
         self._waiting.append(capture)
+        self._waiting_bytes += len(capture.body)
         self._feed_worker()
+
+    async def wait_for_room(self) -> None:
+        """Hold a download back while the workers are far behind."""
+        while self._waiting_bytes > _MAX_WAITING_BYTES:  # noqa: ASYNC110 - an event would wake all at once
+            await asyncio.sleep(0.02)
 
     async def write_batch(self, state: CrawlState) -> None:
         """Store first, enter after: a crash in between is replayed, and loses nothing."""
@@ -66,7 +74,11 @@ class Store:
     def _feed_worker(self) -> None:
         if self._idle and self._waiting:
             self._idle -= 1
-            batch = [self._waiting.popleft() for _ in range(min(len(self._waiting), _BATCH))]
+            batch: list[Capture] = []
+            enough = self._waiting_bytes - _BATCH_BYTES
+            while self._waiting and len(batch) < _BATCH and self._waiting_bytes > enough:
+                batch.append(self._waiting.popleft())
+                self._waiting_bytes -= len(batch[-1].body)
             asyncio.wrap_future(self.workers.submit(digest.digest, batch)).add_done_callback(self._digested)
 
     def _digested(self, batch: asyncio.Future[_Digests]) -> None:

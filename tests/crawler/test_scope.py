@@ -7,7 +7,7 @@ import pytest
 from graphbuild import Graph
 from graphbuild.build import build
 from tests.support.sites import static_sites
-from tests.support.web import html_response, links_response
+from tests.support.web import Response, html_response, links_response
 
 A = "http://a.test"
 THAI, ENGLISH = "ข่าวประชาสัมพันธ์ของโรงเรียนประจำเดือนนี้ " * 20, "The news of our school this month. " * 20
@@ -121,3 +121,17 @@ def test_the_periodic_table_is_taken_in_thai_only(web, crawl, thai_sites, tmp_pa
     crawl.workspace = tmp_path / "as-a-seed"
     crawl(f"http://{names[0]}/", scope="seeds", per_host=4)
     assert probed == set(crawl.captures()) and len(probed) > 140
+
+
+def test_old_links_that_redirect_do_not_use_up_a_probe(web, crawl):
+    web.links(A, *(f"http://news.test/{n}" for n in range(8)))
+    web.route("news.test", lambda request: Response(b"", 301, {"Location": f"//www.news.test{request.path}"}))
+    web.robots("news.test", "")
+    web.route("www.news.test", writing(THAI))
+    crawl(f"{A}/", concurrency=1)
+    assert hosts(web)["www.news.test"] == 8
+
+
+def test_a_domain_cannot_fill_the_memory_with_hosts(web, crawl):
+    web.route("*.spam.test", lambda request: writing(THAI, *(f"//{n}-{request.host}/" for n in range(50))))
+    assert crawl("http://w.spam.test/", domain_hosts=2).counts == {"links to a domain of too many hosts": 50}
