@@ -1,6 +1,7 @@
 """Resume a crawl with a short queue and with a long one. Both fetch the same pages, with no delay."""
 
 import argparse
+import os
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -28,6 +29,7 @@ def fill_frontier(workspace: Path, hosts: int, queued: int) -> None:
             state.add(Lead(url, depth=1, priority=1, parent=seed_ids[number % hosts]))
         state.save()
         db.commit()
+    os.sync()  # Or the crawl would wait for the disk to take the fill.
 
 
 def count_queued(workspace: Path) -> int:

@@ -249,6 +249,8 @@ class Crawl:
         self._state.save()
         self._state.facts.set("progress", self.progress())
         self._state.facts.set("progress_at", time.time())
+        started = time.monotonic()
         await asyncio.to_thread(self._db.commit)
         self._history.append((time.monotonic(), self._state.new_pages))
-        self._commit_at = time.monotonic() + _COMMIT_S
+        # No request starts during a commit, so costly ones come less often. That only lengthens a replay.
+        self._commit_at = time.monotonic() + min(max(_COMMIT_S, 40 * (time.monotonic() - started)), 5)
