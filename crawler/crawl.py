@@ -8,12 +8,13 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Coroutine, Iterable
-from contextlib import AsyncExitStack, aclosing
+from contextlib import AsyncExitStack, aclosing, closing
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from crawler import database, ledger, planner, refresh, repository
+from crawler.committer import Committer
 from crawler.fetch import Fetcher
 from crawler.health import looks_like_outage
 from crawler.job import Failure, Job
@@ -24,7 +25,7 @@ from crawler.settings import CrawlSettings
 from crawler.state import CrawlState
 from crawler.store import Store
 
-_COMMIT_S = 1.0
+_COMMIT_S = 2.0  # A longer time would lose nothing in a crash: it only lengthens the replay.
 _REVIEW_S = 3600
 _BUILD_BYTES = 1.0  # Of disk that a build needs, for each byte of the repository.
 
@@ -54,9 +55,11 @@ class Crawl:
             self._store = Store(self._workspace, self._wake.set)
             stack.callback(self._store.close)
             with database.worded_errors(self._workspace):
-                self._db = database.open_for_crawl(self._workspace)
-                stack.callback(self._db.close)
-                self._state = await asyncio.to_thread(CrawlState, self._db, self._settings)
+                db = stack.enter_context(closing(database.open_for_crawl(self._workspace)))
+                self._committer = stack.enter_context(
+                    closing(Committer(db, database.path_in(self._workspace)))
+                )
+                self._state = await asyncio.to_thread(CrawlState, db, self._settings)
             self._exit = stack.pop_all()
         return self
 
@@ -249,8 +252,6 @@ class Crawl:
         self._state.save()
         self._state.facts.set("progress", self.progress())
         self._state.facts.set("progress_at", time.time())
-        started = time.monotonic()
-        await asyncio.to_thread(self._db.commit)
+        await self._committer.commit()
         self._history.append((time.monotonic(), self._state.new_pages))
-        # No request starts during a commit, so costly ones come less often. That only lengthens a replay.
-        self._commit_at = time.monotonic() + min(max(_COMMIT_S, 40 * (time.monotonic() - started)), 5)
+        self._commit_at = time.monotonic() + _COMMIT_S

@@ -46,7 +46,6 @@ def open_for_crawl(workspace: Path) -> sqlite3.Connection:
     try:
         # A power cut may take the last commits, which recovery replays, but cannot damage the file.
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536")
-        db.execute("PRAGMA wal_autocheckpoint = 16384")
         if not _version(db, path):
             db.executescript(_SCHEMA)
     except BaseException:
