@@ -1,4 +1,4 @@
-"""A build: from WebBase files to a published snapshot."""
+"""A build: from stored pages and link lists to a published snapshot."""
 
 import hashlib
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ def build(
     if not files:
         raise NothingToBuildError(
             f"there are no files in {', '.join(map(str, inputs or [workspace / 'repository']))}; "
-            "run `yongyai crawl SEEDS`, or name WebBase files to build from"
+            "run `yongyai crawl SEEDS`, or name WebBase, WARC or link-list files to build from"
         )
     with snapshots.building(workspace) as scratch:
         now = datetime.now(UTC)
@@ -118,10 +118,13 @@ def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:
             f"no graph was built: none of the {scanned.records:,} records is an HTML page or a redirect; "
             "check the seeds and crawl again"
         )
-    cause = "the input is empty"
+    cause = "the input is empty or holds no page"
     if scanned.damage:
-        cause = "{0.path}: {0.reason} at offset {0.offset}".format(scanned.damage[0])
-    return NothingToBuildError(f"no record could be read ({cause}); name WebBase files, plain or gzipped")
+        first = scanned.damage[0]
+        cause = f"{first.path}: {first.reason}" + (
+            "" if first.offset is None else f" at offset {first.offset}"
+        )
+    return NothingToBuildError(f"no record could be read ({cause}); name WebBase, WARC or link-list files")
 
 
 def _list_inputs(files: list[Span], workspace: Path, draft: Path) -> None:

@@ -22,6 +22,7 @@ CAPTURE = np.dtype(
         ("seed", "?"),
     ]
 )
+LISTED = 1000  # The status of a capture that stands for rows of a link list. No HTTP answer has it.
 
 
 def map_file(path: Path) -> mmap.mmap | bytes:

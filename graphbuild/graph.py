@@ -12,7 +12,7 @@ from berkeleydb import db
 from crawler import urls
 from crawler.errors import FormatError, NotFoundError, UsageError
 from graphbuild.adjacency import Adjacency
-from graphbuild.columns import ANCHOR, CAPTURE, Array, Lists, Strings, map_column
+from graphbuild.columns import ANCHOR, CAPTURE, LISTED, Array, Lists, Strings, map_column
 from graphbuild.manifest import Input, read_manifest
 from graphbuild.pagerank import DAMPING, MAX_ITERATIONS, TOLERANCE, PageRank, power_method
 from graphbuild.snapshots import locate
@@ -136,7 +136,8 @@ class Graph:
         if (row := _row(self._captured, id)) is not None:
             title = self._titles[row]
             _, _, _, merged, share, status, fetched, seed = self._captures[row].item()
-            thai_share = round(share, 4) if fetched else None
+            status = None if status == LISTED else status
+            thai_share = round(share, 4) if fetched and status else None
         degrees = self.transpose.degree(id), self.forward.degree(id)
         score = self.scores.item(id)
         return Node(id, self._urls[id], title, score, *degrees, fetched, merged, status, seed, thai_share)

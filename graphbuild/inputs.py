@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler import repository, webbase
+from crawler import repository
 from crawler.errors import NotFoundError, UsageError
+from graphbuild import readers
 
 OPENING_BYTES = 2048  # Opening a file takes about as long as reading this much of one.
 
@@ -57,7 +58,7 @@ def spelled(path: Path) -> str:
 def _split(whole: Span, batch_bytes: int) -> Iterator[Span]:
     path, start, end = whole
     while end - start > batch_bytes:
-        cut = webbase.boundary(path, start + batch_bytes)
+        cut = readers.boundary(path, start + batch_bytes)
         if cut is None or cut >= end:
             break
         yield Span(path, start, cut)
@@ -67,7 +68,7 @@ def _split(whole: Span, batch_bytes: int) -> Iterator[Span]:
 
 def _files(path: Path) -> list[Path]:
     if not path.exists():
-        raise NotFoundError(f"{path} does not exist; name a WebBase file or a folder of them")
+        raise NotFoundError(f"{path} does not exist; name a WebBase, WARC or link-list file, or a folder")
     real = path.resolve()
     if real.is_file():
         return [real]

@@ -34,7 +34,7 @@ class Input(msgspec.Struct, frozen=True):
 
 class Damaged(msgspec.Struct, frozen=True):
     path: str
-    offset: int
+    offset: int | None  # None if the reason is about the whole file, or names a line
     reason: str
 
 

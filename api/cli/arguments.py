@@ -91,7 +91,10 @@ def _add_crawl(parser: argparse.ArgumentParser) -> None:
 
 def _add_build(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="*", metavar="INPUT", help="WebBase files or folders, if not the crawl."
+        "inputs",
+        nargs="*",
+        metavar="INPUT",
+        help="WebBase, WARC or link-list files or folders, if not the crawl.",
     )
     _add_settings(parser, "build")
 

@@ -25,7 +25,10 @@ def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> N
 
         manifest = graphbuild.build.build(workspace, inputs, settings, show)
     for damage in manifest.damage:
-        say(f"{damage.path}: damaged at offset {damage.offset} ({damage.reason}); what was readable is used.")
+        if damage.offset is None:
+            say(f"{damage.path}: {damage.reason}.")
+        else:
+            say(f"{damage.path}: damaged at offset {damage.offset} ({damage.reason}); the rest is used.")
     counts = manifest.counts
     print(
         f"Built graph {manifest.name} in {time.monotonic() - started:,.1f} s: {count(counts.nodes, 'node')} "

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.errors import YongyaiError
-from graphbuild.columns import CAPTURE, Array
+from graphbuild.columns import CAPTURE, LISTED, Array
 from graphbuild.stages import arrays, bundles
 from graphbuild.stages.bundles import Bundle, gather, gather_indices, gather_strings
 from graphbuild.stages.job import Job, Runner, splitters
@@ -172,20 +172,23 @@ def _rank_range(job: Job, index: int, shards: int) -> _Ranked:
     described = {"keys": keys, "node": captured, "captures": merged, "titles": titles}
     bundles.write(job.path("range", index), [described])
 
-    newest = np.zeros(len(sources), bool)
+    newest = captures["status"] == LISTED  # Rows of link lists add up: nothing supersedes them.
     newest[winners] = True
     replies = zip(_split(addresses, slices, "keys"), _split(newest, slices, "source"), strict=True)
     bundles.write(
         job.path("numbers", index),
         ({"address": own, "node": nodes[own], "newest": counting} for own, counting in replies),
     )
-    return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), len(sources) - len(winners))
+    return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), int((~newest).sum()))
 
 
 def _newest(addresses: Array, captures: Array) -> Array:
     """The row that counts for each address, in address order. Rows come in (file, offset) order."""
     lasting = ~np.isin(captures["status"], PASSING_STATUSES)
-    backwards = np.lexsort((captures["date"], lasting, addresses))[::-1]
+    # A link list describes only what was never captured, and the first list to name an address does.
+    listed = captures["status"] == LISTED
+    dates = np.where(listed, -captures["input"].astype(np.int64), captures["date"])
+    backwards = np.lexsort((dates, lasting, ~listed, addresses))[::-1]
     return backwards[arrays.run_starts(addresses[backwards])][::-1].copy()
 
 

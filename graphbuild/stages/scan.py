@@ -10,16 +10,18 @@ A table depends on its records alone, not on the build's options or on other inp
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from crawler import urls, webbase
+from crawler import urls
+from crawler.capture import NO_DATE
 from crawler.page import Page, parse
 from crawler.workers import OverLimitError
-from graphbuild.columns import CAPTURE
+from graphbuild import readers
+from graphbuild.columns import CAPTURE, LISTED
 from graphbuild.inputs import Batch, spelled
 from graphbuild.manifest import Damaged
 from graphbuild.stages import bundles
@@ -64,14 +66,21 @@ def scan(job: Job, index: int, batch: Batch) -> Scanned:
         scanned.tables.append(Table(path, batch.first_input, rows.weight))
 
     for number, span in enumerate(batch.spans):
-        for record in webbase.read(*span):
-            if isinstance(record, webbase.Damage):
-                damaged = Damaged(spelled(record.path), record.offset, record.reason)
-                scanned.add(Scanned(dropped=Counter(damaged_records=1), damage=[damaged]))
-                continue
-            scanned.records += 1
-            if (page := _read(record, scanned.dropped)) is not None:
-                rows.add(number, record, page)
+        for item in readers.read(*span):
+            match item:
+                case readers.Record():
+                    scanned.records += 1
+                    if (page := _read(item, scanned.dropped)) is not None:
+                        rows.add(number, item, page)
+                case readers.Links():
+                    scanned.records += item.rows
+                    rows.add_listed(number, item.by_source)
+                case readers.Damage():
+                    damaged = Damaged(spelled(span.path), item.offset, item.reason)
+                    scanned.add(Scanned(dropped=Counter(damaged_records=1), damage=[damaged]))
+                case readers.Skipped(reason, times, note):
+                    notes = [Damaged(spelled(span.path), None, note)] if note else []
+                    scanned.add(Scanned(dropped=Counter({reason: times}), damage=notes))
             if rows.weight >= job.partition_weight:
                 flush()
                 rows = _Rows()
@@ -80,7 +89,7 @@ def scan(job: Job, index: int, batch: Batch) -> Scanned:
     return scanned
 
 
-def _read(record: webbase.Record, dropped: Counter[str]) -> Page | None:
+def _read(record: readers.Record, dropped: Counter[str]) -> Page | None:
     """Make a capture's URL canonical and parse it. None if it is no part of the graph."""
     capture = record.capture
     if capture.role != "page":
@@ -111,8 +120,9 @@ class _Rows:
         self._titles: list[str] = []
         self._source, self._degree, self._target, self._text = (array("I") for _ in range(4))
         self._nofollow = bytearray()
+        self._listed: set[int] = set()  # The addresses that have a LISTED capture.
 
-    def add(self, input: int, record: webbase.Record, page: Page) -> None:
+    def add(self, input: int, record: readers.Record, page: Page) -> None:
         capture, links = record.capture, page.links
         pages = int(capture.ok and capture.is_html)
         seed = capture.note("Depth") == "0"
@@ -129,6 +139,30 @@ class _Rows:
         self.weight += (
             LINK_WEIGHT * (len(links) + 1)
             + STRING_COPIES * len(page.title.encode())
+            + _added_weight(self._addresses, known_addresses)
+            + _added_weight(self._texts, known_texts)
+        )
+
+    def add_listed(self, input: int, by_source: dict[str, dict[str, str]]) -> None:
+        """Give each source a LISTED capture, and each new target one without links: all count as fetched."""
+        known_addresses, known_texts = len(self._addresses), len(self._texts)
+        known_rows, known_links = len(self._source), len(self._target)
+        self._source.extend(map(self._addresses.__getitem__, by_source))
+        self._degree.extend(map(len, by_source.values()))
+        self._target.extend(map(self._addresses.__getitem__, chain.from_iterable(by_source.values())))
+        anchors = chain.from_iterable(targets.values() for targets in by_source.values())
+        self._text.extend(map(self._texts.__getitem__, anchors))
+        self._listed.update(self._source[known_rows:])
+        only_targets = sorted(set(self._target[known_links:]) - self._listed)
+        self._listed.update(only_targets)
+        self._source.extend(only_targets)
+        self._degree.extend([0] * len(only_targets))
+        rows, links = len(self._source) - known_rows, len(self._target) - known_links
+        self._captures += [(NO_DATE, 0, input, 0, 0.0, LISTED, True, False)] * rows
+        self._titles += [""] * rows
+        self._nofollow += bytes(links)
+        self.weight += (
+            LINK_WEIGHT * (links + rows)
             + _added_weight(self._addresses, known_addresses)
             + _added_weight(self._texts, known_texts)
         )
