@@ -1,12 +1,12 @@
 """What a capture says: its title, its links and how much of it is Thai."""
 
 import re
+from codecs import BOM_UTF8
 from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote
 
 import msgspec
-from ada_url import join_url
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
@@ -63,7 +63,8 @@ def location(capture: Capture) -> str | None:
 
 def _parse_html(capture: Capture) -> Page:
     encoding, text = html_to_unicode(capture.header("Content-Type"), capture.body, url=capture.url)
-    html = text.encode()
+    is_utf8 = encoding == "utf-8" and "\ufffd" not in text and not capture.body.startswith(BOM_UTF8)
+    html = capture.body if is_utf8 else text.encode()
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
     page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
     base: str | None = None
@@ -120,8 +121,7 @@ def _forbids_following(robots_tag: str) -> bool:
 def _base_url(href: str | None, url: str) -> str:
     if href:
         with suppress(ValueError):
-            if (base := join_url(url, href)).startswith(("http://", "https://")):
-                return base.partition("#")[0]
+            return urls.resolve(href, url) or url
     return url
 
 

@@ -22,6 +22,13 @@ _PATH_SESSION = re.compile(rf";(?:{_SESSION_ID})=[^/;]*", re.IGNORECASE)
 _NOISE_PARAMETER = re.compile(rf"(?:{_SESSION_ID}|fbclid|utm_[^=]*)(?:=|$)", re.IGNORECASE)
 _NOISE_HINT = re.compile(r"sess|utm_|fbclid")
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
+# Most links need no parser: a plain host or none, then no dot segment and nothing to escape or respell.
+_PLAIN = re.compile(
+    r"""(?:(https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++/)|(/?)(?!/))
+    (?:(?!\.)(?:[\w.~,+=-]++|%[89A-F][0-9A-F])*+(?:/|(?=\?)|\Z))*+
+    (\?(?:[\w.~,+=&/-]++|%[89A-F][0-9A-F])*+)?""",
+    re.VERBOSE | re.ASCII,
+)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])+")
 
@@ -29,11 +36,23 @@ _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])+")
 def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:
     """Return the address of a link, or None for another scheme. Raise ValueError if it is malformed.
 
-    As in a browser, the path is escaped as UTF-8 and the query in the page's own encoding.
+    `base` is an address, or empty for none. As in a browser, the path is escaped as UTF-8 and the query
+    in the page's own encoding.
 
     >>> resolve("../ก?q=ก#top", "http://a.test/d/p.html", "cp874")
     'http://a.test/%E0%B8%81?q=%A1'
     """
+    plain = _PLAIN.fullmatch(href)
+    if (
+        plain
+        and len(href) + len(base) <= MAX_URL_LENGTH
+        and not (plain[3] and _NOISE_HINT.search(href.lower()))
+    ):
+        if plain[1]:
+            return href
+        if base and href and href[0] != "?":
+            return origin(base) + href if plain[2] else base[: base.partition("?")[0].rindex("/") + 1] + href
+    base = base or "about:blank"
     if not href.isascii() and not encoding.startswith("utf"):
         path, mark, query = href.partition("?")
         href = path + mark + _NON_ASCII.sub(lambda text: _escape(text[0], encoding), query)
@@ -55,7 +74,7 @@ def address(url: str) -> str | None:
     'http://example.ac.th/~b?id=1'
     """
     try:
-        return resolve(url, "about:blank")
+        return resolve(url, "")
     except ValueError:
         return None
 

@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -75,6 +76,20 @@ def test_sort_keys_follow_the_order_of_ids(addresses):
     assert sorted(addresses, key=urls.sort_key) == sorted(addresses, key=order)
 
 
+@settings(derandomize=True, max_examples=500)
+@given(
+    st.sampled_from(["", "/", "//", "http://a.test", "https://xn--a.test/", "http://b.test/", "http://1.2/"]),
+    st.lists(st.sampled_from([*"aZ/./?=&-", "..", "%E0", "%e0", "%41", "utm_a"]), max_size=6).map("".join),
+    ADDRESSES,
+)
+def test_the_short_cut_for_plain_links_agrees_with_the_parser(start, rest, base):
+    def resolved(href):
+        with suppress(ValueError):
+            return urls.resolve(href, base)
+
+    assert resolved(start + rest) == resolved(f" {start}{rest}")
+
+
 def test_a_readable_url_cannot_turn_the_text_around():
     assert urls.readable("http://a.test/%E2%80%AE%C2%9B%E0%B8%81") == "http://a.test/%E2%80%AE%C2%9Bก"
 
@@ -98,7 +113,7 @@ def test_the_public_url_suite(test_data):
         if isinstance(case, str):
             continue
         try:
-            found = urls.resolve(case["input"], case["base"] or "about:blank")
+            found = urls.resolve(case["input"], urls.address(case["base"] or "") or "")
         except ValueError:
             found = None
         is_web = case.get("protocol") in ("http:", "https:")
