@@ -1,11 +1,10 @@
 """The formats that a build reads, told apart by content. docs/importing.md describes the foreign ones."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
-
-from isal import isal_zlib
 
 from crawler import members, webbase
 from crawler.webbase import Damage, Record
@@ -44,8 +43,8 @@ def _format(path: Path) -> Literal["webbase", "warc", "other"]:
     """The first bytes nearly always tell. If they are damaged, the first record after them does."""
     with path.open("rb") as file:
         text = file.read(1024)
-        with suppress(isal_zlib.error):
-            text = isal_zlib.decompressobj(31).decompress(text, 64) or text
+        with suppress(zlib.error):
+            text = zlib.decompressobj(31).decompress(text, 64) or text
         if text.startswith(_WEBBASE_MARK):
             return "webbase"
         if warc.VERSION_LINE.match(text):

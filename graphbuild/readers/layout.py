@@ -7,14 +7,8 @@ from typing import NamedTuple
 
 from crawler import tables
 from graphbuild.readers import rows
+from graphbuild.readers.rows import LOOKS_LIKE_URL
 
-# Without a scheme it takes a host name to make a URL: 12, n/a and a@b.th are none.
-LOOKS_LIKE_URL = re.compile(
-    r"""[\s<"\u200b\ufeff]*
-    (?: https?:// | (?://)? (?:(?:[^\s/.@:,;|]+\.)+[^\W\d][^\s/.@:,;|?#]+ | \d+(?:\.\d+){3})
-        (?::\d+)? (?:[/?#]|[\s>"]*$) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _SOURCE = re.compile(r"source|src|\bfrom|from\b|referr?(?:ing|er)|origin|parent|ต้นทาง|จาก")
 _TARGET = re.compile(r"target|dest|dst|\bto\b|tourl|href|child|ปลายทาง|ไปยัง")
 _ANCHORS = (re.compile("anchor"), re.compile("text|label|ข้อความ"))
@@ -65,8 +59,9 @@ def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
         anchor = next((at for name in _ANCHORS for at in others if name.search(names[at])), None)
         width = len(names)
     else:
-        anchor = max(source, target) + 1
-        width = max(mode(map(len, data)), anchor + 1)
+        width = max(mode(map(len, data)), 3)
+        anchor = ({0, 1, 2} - {source, target}).pop() if width == 3 else max(source, target) + 1
+        width = max(width, anchor + 1, source + 1, target + 1)
         texts = [cells[anchor] for cells in data if len(cells) > anchor and cells[anchor].strip()]
         if texts and all(map(_NUMBER.fullmatch, texts)):  # Weights or dates.
             anchor = None

@@ -11,11 +11,12 @@ from crawler.page import MAX_TEXT_LENGTH
 from crawler.webbase import Damage
 from graphbuild.readers import rows
 from graphbuild.readers.items import Links, Skipped
-from graphbuild.readers.layout import LOOKS_LIKE_URL, Layout, find_layout
+from graphbuild.readers.layout import Layout, find_layout
+from graphbuild.readers.rows import LOOKS_LIKE_URL
 
 BATCH_CHARACTERS = 1 << 20
 
-_UNKNOWN = "not WebBase, WARC or a link list (CSV or TSV with a source URL and a target URL in each row)"
+_UNKNOWN = "not a WebBase file, a WARC file or a link list"
 _PACKED = "a workbook or a ZIP archive; save the sheet as CSV, or unzip the archive"
 
 
@@ -37,12 +38,13 @@ def read(path: Path, end: int) -> Iterator[Links | Damage | Skipped]:
         lines = rows.lines(chunks())
         try:
             sample = list(islice(lines, tables.SAMPLE_LINES))
-        except FormatError:
-            sample = []
+        except FormatError as error:
+            yield Skipped("unread_files", note=f"{_UNKNOWN}: {error}")
+            return
         if layout := find_layout(sample):
             yield from _links(chain(sample, lines), layout)
         else:
-            yield Skipped("unread_files", note=_UNKNOWN)
+            yield Skipped("unread_files", note=f"{_UNKNOWN} with a source URL and a target URL in each row")
     yield from damage
 
 

@@ -15,7 +15,14 @@ MAX_LINE_BYTES = 1 << 20
 MAX_LINES_IN_CELL = 100
 
 _BLOCK_BYTES = 256 << 10
-_TWO_URLS = re.compile(r"""[^\s/]+\.[^\s]*?["\s]*[\t;,|]["\s]*[^\s/.]+\.\S""")
+
+# Without a scheme it takes a host name to make a URL: 12, n/a and a@b.th are none.
+LOOKS_LIKE_URL = re.compile(
+    r"""[\s<"\u200b\ufeff]*
+    (?: https?:// | (?://)? (?:(?:[^\s/.@:,;|]+\.)+[^\W\d][^\s/.@:,;|?#]+ | \d+(?:\.\d+){3})
+        (?::\d+)? (?:[/?#]|[\s>"]*$) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def lines(chunks: Iterable[bytes]) -> Iterator[str]:
@@ -52,7 +59,8 @@ def split(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]
 
 def _join_lines(line: str, ahead: list[str], separator: str) -> tuple[list[str] | None, int]:
     for count, following in enumerate(ahead, 1):
-        if _TWO_URLS.match(following, 0, 1024):
+        inside = following.partition('"')[0].split(separator)
+        if len(list(filter(LOOKS_LIKE_URL.match, inside))) > 1:  # A row of its own.
             break
         line = f"{line} {following}"
         if '"' in following and (cells := _unquote(line, separator)):
@@ -84,10 +92,16 @@ def _decode(blocks: Iterator[bytes]) -> Iterator[str]:
     for block in chain([first], blocks):
         rest += block
         cut = max(rest.rfind(b"\n"), rest.rfind(b"\r")) + 1
-        yield tables.decode(rest[:cut], "it")
+        yield _text(rest[:cut])
         rest = rest[cut:]
         _check_length(len(rest))
-    yield tables.decode(rest, "it")
+    yield _text(rest)
+
+
+def _text(data: bytes) -> str:
+    if b"\0" in data:
+        raise FormatError("NUL bytes show that it is not text")
+    return tables.decode(data, "a link list")
 
 
 def _check_length(size: int) -> None:

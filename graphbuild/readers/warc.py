@@ -6,6 +6,7 @@ warcio parses the headers. Its iterator gives up at the first damage, so the rec
 import calendar
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
@@ -75,11 +76,21 @@ class _Text:
     def __init__(self, pieces: Iterator[members.Piece]) -> None:
         self._pieces = pieces
         self.last = next(pieces)
-        self.offset = self.last.offset  # Of the window in a plain file, or else of the first member.
         self.window = bytearray(self.last.text)
+        self._position = 0  # Of the window in the text.
+        self._starts = deque(
+            [(0, self.last.offset)]
+        )  # Of each piece in the window: in the text, in the file.
+
+    @property
+    def offset(self) -> int:
+        """Where the window begins in a plain file, or else where its member does."""
+        position, offset = self._starts[0]
+        return offset + (self._position - position if self.last.plain else 0)
 
     def fill(self, size: int) -> bool:
         while len(self.window) < size and (piece := next(self._pieces, None)):
+            self._starts.append((self._position + len(self.window), piece.offset))
             self.window += piece.text
             self.last = piece
         return len(self.window) >= size
@@ -88,8 +99,10 @@ class _Text:
         while size and self.fill(1):
             step = min(size, len(self.window))
             del self.window[:step]
-            self.offset += step * self.last.plain
+            self._position += step
             size -= step
+            while len(self._starts) > 1 and self._starts[1][0] <= self._position:
+                self._starts.popleft()
         return not size
 
     def find_record(self) -> int | None:
@@ -99,9 +112,11 @@ class _Text:
             more = self.fill(_HEADER_BYTES)
             found = VERSION_LINE.match(self.window) or RECORD_START.search(self.window)
             size = found.start() if found else len(self.window) - 32 * more
-            if stray is None and self.window[:size].strip():
+            other = len(self.window[:size].lstrip())
+            self.drop(size - other)
+            if stray is None and other:
                 stray = self.offset
-            self.drop(size)
+            self.drop(other)
             if found or not more:
                 return stray
 
