@@ -1,4 +1,4 @@
-"""forward.bin and transpose.bin, in Haveliwala's layout, and the one reader that algorithms go through.
+"""The one reader that queries and algorithms go through, and the plain form: Haveliwala's layout.
 
     record   uint32 id, uint16 degree, degree x uint32 neighbours; little-endian, all ascending
     NAME.idx the byte at which each node's records start, and the file's size
@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from graphbuild.columns import Array, map_file, map_index
+from graphbuild.compressed.lists import CompressedLists
 
 RECORD_DEGREE = 65_535
 HEADER = np.dtype([("id", "<u4"), ("degree", "<u2")])
@@ -54,11 +55,33 @@ def encode(first: int, degrees: Array, neighbours: Array) -> tuple[Array, Array]
 
 
 class Adjacency:
-    """One direction of a graph: single lists for queries, blocks of lists for algorithms."""
+    """One direction of a graph: single lists for queries, blocks of lists for algorithms.
+
+    It reads the compressed form if the folder has it, and the plain form otherwise. Threads may share it.
+    """
+
+    def __init__(self, folder: Path, name: str, num_nodes: int) -> None:
+        self.num_nodes = num_nodes
+        self._form: PlainLists | CompressedLists
+        if (folder / f"{name}.toc").exists():
+            self._form = CompressedLists(folder, name, num_nodes)
+        else:
+            self._form = PlainLists(folder, name, num_nodes)
+        # Bound here, because a call in between would double the cost of a plain look-up.
+        self.degree, self.degrees = self._form.degree, self._form.degrees
+        self.neighbours, self.take = self._form.neighbours, self._form.take
+        self.position = self._form.position
+
+    def blocks(self, first: int = 0, stop: int | None = None) -> Iterator[Block]:
+        """Every node once, or those from `first` up to `stop`, in order, a few megabytes at a time."""
+        return map(Block._make, self._form.blocks(first, self.num_nodes if stop is None else stop))
+
+
+class PlainLists:
+    """NAME.bin and NAME.idx."""
 
     def __init__(self, folder: Path, name: str, num_nodes: int) -> None:
         data = map_file(folder / f"{name}.bin")
-        self.num_nodes = num_nodes
         self._starts = map_index(folder / f"{name}.idx", num_nodes)
         self._halves = np.frombuffer(data, "<u2")
         # Overlapping items: _words[i] is the uint32 that starts at half i.
@@ -74,7 +97,7 @@ class Adjacency:
         """All of a node's neighbours, ascending."""
         start, stop = self._starts[node], self._starts[node + 1]
         if stop - start > _RECORD_BYTES:
-            return self._block(node, node + 1).neighbours
+            return self.block(node, node + 1).neighbours
         return self._halves[start // 2 + 3 : stop // 2].view("<u4").copy()
 
     def take(self, node: int, positions: Array) -> Array:
@@ -95,23 +118,21 @@ class Adjacency:
         record = self._halves[start + 3 : min(stop, start + _RECORD_HALVES)].data.cast("B").cast("I")
         return passed + bisect_left(record, neighbour)
 
-    def blocks(self) -> Iterator[Block]:
-        """Every node once, in order, a few megabytes at a time."""
-        first = 0
-        while first < self.num_nodes:
-            last = min(first + BLOCK_NODES, self.num_nodes)
-            stop = bisect_left(self._starts, self._starts[first] + BLOCK_BYTES, first + 1, last)
-            yield self._block(first, stop)
-            first = stop
+    def blocks(self, first: int, stop: int) -> Iterator[Block]:
+        while first < stop:
+            last = min(first + BLOCK_NODES, stop)
+            end = bisect_left(self._starts, self._starts[first] + BLOCK_BYTES, first + 1, last)
+            yield self.block(first, end)
+            first = end
 
-    def _sizes(self, first: int, stop: int) -> Array:
-        return np.diff(np.asarray(self._starts[first : stop + 1])).astype(np.int64)
-
-    def _block(self, first: int, stop: int) -> Block:
+    def block(self, first: int, stop: int) -> Block:
         sizes = self._sizes(first, stop)
         halves = self._halves[self._starts[first] // 2 : self._starts[stop] // 2]
         offsets = np.concatenate(([0], np.cumsum(_degree(sizes))))
         return Block(first, offsets, halves[_neighbour_halves(sizes)].view("<u4"))
+
+    def _sizes(self, first: int, stop: int) -> Array:
+        return np.diff(np.asarray(self._starts[first : stop + 1])).astype(np.int64)
 
 
 def _degree(size: Count) -> Count:
