@@ -7,19 +7,26 @@ import numpy as np
 from graphbuild.adjacency import Adjacency
 from graphbuild.columns import index_type
 from graphbuild.manifest import Convergence
-from graphbuild.pagerank import power_method
+from graphbuild.pagerank import MEMORY_BYTES, pagerank
 from graphbuild.stages.arrays import inverse
 
 HUB_DEGREE = 256  # Sorting this many backlinks takes less time than writing out twenty of them.
+_WORKING_BYTES = 170_000_000  # Numba, and the blocks in hand.
 
 
-def rank(snapshot: Path, nodes: int) -> Convergence:
+def rank(snapshot: Path, nodes: int, memory_bytes: int = MEMORY_BYTES) -> Convergence:
+    """Write the scores and orders, within `memory_bytes` on top of what the process already holds."""
     transpose = Adjacency(snapshot, "transpose", nodes)
-    scores, iterations, residual = power_method(Adjacency(snapshot, "forward", nodes), transpose)
+    scores, iterations, residual, converged = pagerank(
+        Adjacency(snapshot, "forward", nodes), transpose, memory_bytes=memory_bytes - _WORKING_BYTES
+    )
     (snapshot / "pagerank.bin").write_bytes(scores.data)
-    ranking = np.argsort(np.negative(scores, out=scores), kind="stable").astype("<u4")
+    ranking = np.argsort(np.negative(scores, out=scores), kind="stable")
+    del scores
+    ranking = ranking.astype("<u4")
     (snapshot / "ranking.bin").write_bytes(ranking.data)
     places = inverse(ranking)
+    del ranking
 
     hubs, offsets = [], [0]
     with (snapshot / "hub_orders.bin").open("wb") as file:
@@ -31,4 +38,4 @@ def rank(snapshot: Path, nodes: int) -> Convergence:
                 offsets.append(offsets[-1] + len(order))
     (snapshot / "hubs.bin").write_bytes(np.array(hubs, "<u4").data)
     (snapshot / "hub_orders.idx").write_bytes(np.array(offsets, index_type(offsets[-1])).data)
-    return Convergence(iterations, residual)
+    return Convergence(iterations, residual, converged)
