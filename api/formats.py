@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from api.query import Answer
-from api.text import printable, spreadsheet_text
+from api.text import printable, readable_name, spreadsheet_text
 from crawler.urls import readable
 
 # A longer cell is never cut: it pushes the rest of its own line to the right.
@@ -99,7 +99,9 @@ def _table_cell(column: str, value: object) -> str:
             return "yes" if value else "no"
         case float():
             return f"{value:#.5g}"
+        case str() if column in _URL_COLUMNS:
+            return printable(readable(value) if "/" in value else readable_name(value))
         case str():
-            return printable(readable(value) if column in _URL_COLUMNS else value)
+            return printable(value)
         case _:
             return str(value)

@@ -2,25 +2,30 @@
 
 import re
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
+from api.text import readable_name
 from crawler import urls
 from crawler.errors import NotFoundError, UsageError
-from graphbuild import Graph
+from graphbuild.level import Level, LevelName
 
 Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]
+AtLevel = Annotated[LevelName, Meta(description="Whether to ask about pages, hosts or domains.")]
 
 _SCHEME = re.compile(r"\W*https?:", re.IGNORECASE)
 
 
-def find(graph: Graph, text: str) -> int:
+def find(graph: Level[Any, Any], text: str) -> int:
     """The node that `text` names. Only a missing scheme is guessed; other near spellings are suggested."""
     if (id := graph.find(text)) is not None:
         return id
     address = addresses(text)[0]
     advice = "no crawled page is there or links there"
+    if graph.level_name != "page":
+        name = readable_name(urls.host(address))
+        raise NotFoundError(f"the {graph.level_name} of {name} is not in graph {graph.name}; {advice}")
     for spelling in near(address):
         if (id := graph.find(spelling)) is not None:
             advice = f"did you mean {urls.readable(graph.url(id))}"

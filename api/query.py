@@ -32,10 +32,11 @@ class Rows(Generic[Row]):
 
     total: int
     read: Callable[[int, int], Sequence[Row]]  # from an offset, at most so many
+    kinds: tuple[type[Row], ...] = ()  # which of the query's row types these are, if not any of them
 
     @staticmethod
-    def of(rows: Sequence[Row]) -> "Rows[Row]":
-        return Rows(len(rows), lambda offset, limit: rows[offset : offset + limit])
+    def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":
+        return Rows(len(rows), lambda offset, limit: rows[offset : offset + limit], kinds)
 
 
 @dataclass(slots=True)
@@ -61,11 +62,17 @@ class Question:
         self.name = function.__name__
         self.description = inspect.getdoc(function) or ""
         (row,) = get_args(signature.return_annotation)
-        kinds = get_args(row) or (row,)
-        self.columns = list(dict.fromkeys(name for kind in kinds for name in kind.__struct_fields__))
+        self._kinds = get_args(row) or (row,)
         self._function = function
         self._default_limit = default_limit
         self._own = dict(list(signature.parameters.items())[1:])
+
+    @property
+    def columns(self) -> list[str]:
+        return _columns(self._kinds)
+
+    def columns_of(self, answer: Answer) -> list[str]:
+        return _columns(answer.rows.kinds or self._kinds)
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:
@@ -119,3 +126,9 @@ class Query(Question):
         stop = min(start + limit, rows.total) if limit else rows.total
         following = cursors.issue(graph, question, stop) if stop < rows.total else None
         return Answer(graph.name, following, rows, start, stop)
+
+
+def _columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:
+    """The fields that can hold a value."""
+    fields = (field for kind in kinds for field in msgspec.structs.fields(kind))
+    return list(dict.fromkeys(field.name for field in fields if field.type is not type(None)))

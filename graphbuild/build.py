@@ -14,10 +14,12 @@ from crawler.errors import YongyaiError
 from crawler.workers import Workers, available_cores
 from graphbuild import snapshots
 from graphbuild.inputs import Batch, Span, batches, find_inputs, spelled
-from graphbuild.manifest import MANIFEST, Counts, File, Input, Manifest, Options, write_json
+from graphbuild.manifest import MANIFEST, Counts, File, Input, LevelCounts, Manifest, Options, write_json
 from graphbuild.settings import BuildSettings
 from graphbuild.stages.bundles import DRAFT
+from graphbuild.stages.compress import compress, replace_plain
 from graphbuild.stages.job import Job, Progress, Runner
+from graphbuild.stages.levels import level_folder, move_level, write_levels
 from graphbuild.stages.link import link
 from graphbuild.stages.lists import write_lists
 from graphbuild.stages.nodes import describe_nodes
@@ -66,13 +68,18 @@ def build(
 
         job, work = Job(scratch, sizes.partition_weight), batches(files, sizes.batch_bytes)
         with Workers(min(settings.workers or available_cores(), len(work))) as workers:
-            counts, scanned = _write_graph(job, Runner(workers, progress), work, options, draft)
+            counts, levels, scanned = _write_graph(job, Runner(workers, progress), work, options, draft)
         for leftover in draft.glob(f"*{DRAFT}"):  # Of a worker that died and was replaced.
             leftover.unlink()
         # The workers are gone, so PageRank has their memory.
         progress("Ranking", 0, 1)
         convergence = rank(draft, counts.nodes)
+        for level, size in levels.items():
+            rank(level_folder(job, level), size.nodes)
+            move_level(job, level, draft)
         progress("Ranking", 1, 1)
+        if options.compress:
+            replace_plain(job, draft)
 
         _list_inputs(files, workspace.resolve(), draft)
         manifest = Manifest(
@@ -80,6 +87,7 @@ def build(
             created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
             options=options,
             counts=counts,
+            levels=levels,
             dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
             damage=scanned.damage,
             pagerank=convergence,
@@ -92,7 +100,7 @@ def build(
 
 def _write_graph(
     job: Job, runner: Runner, work: list[Batch], options: Options, draft: Path
-) -> tuple[Counts, Scanned]:
+) -> tuple[Counts, dict[str, LevelCounts], Scanned]:
     scanned = Scanned()
     for result in runner.run("Reading pages", partial(scan, job), work):
         scanned.add(result)
@@ -105,11 +113,13 @@ def _write_graph(
     described = describe_nodes(job, runner, numbering, draft)
     database = runner.executor.submit(write_url_database, job, draft, linked.nodes)
     listed = write_lists(job, runner, numbering.shards, linked, draft)
+    levels = write_levels(job, runner, len(numbering.first_node), linked.nodes, draft)
+    if options.compress:
+        compress(job, runner, draft, linked.nodes)
     database.result()
     scanned.dropped.update(superseded_captures=numbering.superseded, self_links=linked.self_links)
-    return Counts(
-        records=scanned.records, nodes=linked.nodes, **described._asdict(), **listed._asdict()
-    ), scanned
+    counts = Counts(records=scanned.records, nodes=linked.nodes, **described._asdict(), **listed._asdict())
+    return counts, levels, scanned
 
 
 def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:

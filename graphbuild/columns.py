@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 
 ANCHOR = np.dtype([("count", "<u4"), ("domains", "<u4")])
+GROUP = np.dtype([("pages", "<u4"), ("fetched", "<u4"), ("seeds", "<u4"), ("domain", "<u4")])
+PAGE_RANGE = np.dtype([("first", "<u4"), ("stop", "<u4")])
 CAPTURE = np.dtype(
     [
         ("date", "<i8"),

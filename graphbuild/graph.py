@@ -1,24 +1,20 @@
 """A snapshot, opened for reading."""
 
-from bisect import bisect_left
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import msgspec
 import numpy as np
 from berkeleydb import db
 
 from crawler import urls
-from crawler.errors import FormatError, NotFoundError, UsageError
-from graphbuild.adjacency import Adjacency
-from graphbuild.columns import ANCHOR, CAPTURE, LISTED, Array, Lists, Strings, map_column
+from crawler.errors import FormatError, UsageError
+from graphbuild.columns import ANCHOR, CAPTURE, LISTED, Lists, Strings, map_column
+from graphbuild.groups import GroupGraph
+from graphbuild.level import Level, LevelName, find_row, window
 from graphbuild.manifest import Input, read_manifest
-from graphbuild.pagerank import DAMPING, MAX_ITERATIONS, TOLERANCE, PageRank, power_method
 from graphbuild.snapshots import locate
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 class Node(msgspec.Struct, gc=False):
@@ -28,6 +24,7 @@ class Node(msgspec.Struct, gc=False):
     pagerank: float
     in_degree: int
     out_degree: int
+    linking_domains: int  # other than its own
     fetched: bool
     merged: int  # how many pages merged into this node; 0 if none did
     status: int | None  # None if it was never captured
@@ -51,17 +48,10 @@ class Anchor(msgspec.Struct, gc=False):
     domains: int  # linking domains
 
 
-class Ranked(msgspec.Struct, gc=False):
-    id: int
-    url: str
-    pagerank: float
+class Graph(Level[Node, Link]):
+    """A snapshot: the graph of its pages, and the way to those of its hosts and domains."""
 
-
-class Graph:
-    """A web graph in memory-mapped files, which are released with the object. Threads may share one.
-
-    The `*_rows` methods give `limit` rows (None for all) from `offset` on.
-    """
+    link_type = Link
 
     @classmethod
     def open(cls, path: str | Path, name: str | None = None) -> Self:
@@ -69,29 +59,34 @@ class Graph:
         return cls(locate(Path(path), name))
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.name = folder.name
-        self.manifest = read_manifest(folder)
-        self.num_nodes = n = self.manifest.counts.nodes
-        self.num_edges = self.manifest.counts.edges
-        self.forward = Adjacency(folder, "forward", n)
-        self.transpose = Adjacency(folder, "transpose", n)
-        self.scores = map_column(folder / "pagerank.bin", "<f8")
-        self._ranking = map_column(folder / "ranking.bin", "<u4")
-        self._urls = Strings(folder, "urls", n)
+        super().__init__(folder, read_manifest(folder), "page")
+        n = self.num_nodes
         self._labels = Lists(folder, "labels", n, "<u4")
         self._anchors = Lists(folder, "anchors", n, ANCHOR)
         self._texts = Strings(folder, "texts", len(self._anchors.values))
         self._captured = map_column(folder / "captured.bin", "<u4").data
         self._captures = map_column(folder / "captures.bin", CAPTURE)
         self._titles = Strings(folder, "titles", len(self._captured))
-        self._hubs = map_column(folder / "hubs.bin", "<u4").data
-        self._hub_orders = Lists(folder, "hub_orders", len(self._hubs), "<u4")
         self._ids = db.DB()
         try:
             self._ids.open(str(folder / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
         except db.DBError as error:
             raise FormatError(f"{folder / 'urls.db'} is unreadable ({error}); run `yongyai build`") from None
+
+    @cached_property
+    def hosts(self) -> GroupGraph:
+        return GroupGraph(self.folder, self.manifest, "host")
+
+    @cached_property
+    def domains(self) -> GroupGraph:
+        return GroupGraph(self.folder, self.manifest, "domain")
+
+    def level(self, name: LevelName) -> Level[Any, Any]:
+        if name == "page":
+            return self
+        if name not in ("host", "domain"):
+            raise UsageError(f"there is no level {name!r}; choose from page, host, domain")
+        return self.hosts if name == "host" else self.domains
 
     def find(self, url: str) -> int | None:
         """The id of a URL as people paste it. Without a scheme, the fetched or else better-ranked one."""
@@ -106,45 +101,24 @@ class Graph:
         found = [id for scheme in ("https", "http") if (id := self._look_up(f"{scheme}:{rest}")) is not None]
         return max(found, key=lambda id: (self.node(id).fetched, self.scores[id]), default=None)
 
-    def id(self, url: str) -> int:
-        """As `find`, but an unknown URL raises NotFoundError."""
-        if (id := self.find(url)) is None:
-            raise NotFoundError(f"{url!r} is not in graph {self.name}; check its spelling, or crawl it")
-        return id
-
-    def url(self, id: int) -> str:
-        return self._urls[self._checked(id)]
-
-    def outlinks(self, id: int) -> Array:
-        return self.forward.neighbours(self._checked(id))
-
-    def backlinks(self, id: int) -> Array:
-        return self.transpose.neighbours(self._checked(id))
-
-    def out_degree(self, id: int) -> int:
-        return self.forward.degree(self._checked(id))
-
-    def in_degree(self, id: int) -> int:
-        return self.transpose.degree(self._checked(id))
-
     def num_anchors(self, id: int) -> int:
         return len(self._anchors[self._checked(id)])
 
     def node(self, id: int) -> Node:
         id = self._checked(id)
         title, fetched, merged, status, seed, thai_share = "", False, 0, None, False, None
-        if (row := _row(self._captured, id)) is not None:
+        if (row := find_row(self._captured, id)) is not None:
             title = self._titles[row]
             _, _, _, merged, share, status, fetched, seed = self._captures[row].item()
             status = None if status == LISTED else status
             thai_share = round(share, 4) if fetched and status else None
-        degrees = self.transpose.degree(id), self.forward.degree(id)
+        degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
         score = self.scores.item(id)
         return Node(id, self._urls[id], title, score, *degrees, fetched, merged, status, seed, thai_share)
 
     def record(self, id: int) -> tuple[str, int] | None:
         """The input file (relative to the workspace, if inside it) and offset of a node's capture."""
-        if (row := _row(self._captured, self._checked(id))) is None:
+        if (row := find_row(self._captured, self._checked(id))) is None:
             return None
         capture = self._captures[row]
         return self.inputs[capture["input"]].path, int(capture["offset"])
@@ -154,9 +128,8 @@ class Graph:
         return msgspec.json.decode((self.folder / "inputs.json").read_bytes(), type=list[Input])
 
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
-        """Where a node links to, in id order. There are `out_degree(id)` rows."""
         id = self._checked(id)
-        positions = range(self.forward.degree(id))[_window(offset, limit)]
+        positions = range(self.forward.degree(id))[window(offset, limit)]
         rows = []
         for target in self.forward.take(id, np.array(positions, np.int64)).tolist():
             label = self._labels[target].item(self.transpose.position(target, id))
@@ -165,15 +138,8 @@ class Graph:
         return rows
 
     def backlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
-        """Who links to a node, best-ranked first and then by id. There are `in_degree(id)` rows."""
         id = self._checked(id)
-        if (hub := _row(self._hubs, id)) is not None:
-            positions = self._hub_orders[hub][_window(offset, limit)]
-            sources = self.transpose.take(id, positions)
-        else:
-            sources = self.transpose.neighbours(id)
-            positions = (-self.scores.take(sources)).argsort(kind="stable")[_window(offset, limit)]
-            sources = sources[positions]
+        sources, positions = self._ranked_backlinks(id, offset, limit)
         labels = self._labels[id].take(positions).tolist()
         before = self._anchors.offsets[id] - 1
         texts = {label: self._texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}
@@ -189,56 +155,10 @@ class Graph:
     def anchor_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Anchor]:
         """The non-empty texts of the edges into a node, commonest first. There are `num_anchors(id)` rows."""
         id = self._checked(id)
-        counts = self._anchors[id][_window(offset, limit)].tolist()
+        counts = self._anchors[id][window(offset, limit)].tolist()
         first = self._anchors.offsets[id] + offset
         return [Anchor(self._texts[row], *pair) for row, pair in enumerate(counts, first)]
-
-    def ranked_rows(self, offset: int = 0, limit: int | None = None) -> list[Ranked]:
-        """All nodes, best-ranked first and then by id. There are `num_nodes` rows."""
-        ids = self._ranking[_window(offset, limit)].tolist()
-        return [Ranked(id, self._urls[id], self.scores.item(id)) for id in ids]
-
-    def to_scipy(self) -> "csr_array":
-        """The adjacency matrix: entry (i, j) is 1 if i links to j."""
-        from scipy.sparse import csr_array
-
-        n = self.num_nodes
-        index = np.int32 if max(n, self.num_edges) < 2**31 else np.int64
-        offsets, targets = np.zeros(n + 1, index), np.empty(self.num_edges, index)
-        for block in self.forward.blocks():
-            start = int(offsets[block.first])
-            offsets[1:][block.nodes] = start + block.offsets[1:]
-            targets[start : start + len(block.neighbours)] = block.neighbours
-        return csr_array((np.ones(self.num_edges), targets, offsets), shape=(n, n))
-
-    def pagerank(
-        self,
-        damping: float = DAMPING,
-        tolerance: float = TOLERANCE,
-        max_iterations: int = MAX_ITERATIONS,
-        method: str = "power",
-    ) -> PageRank:
-        """Compute PageRank afresh. `scores` holds what the build computed with the defaults."""
-        if method != "power":
-            raise UsageError(f"there is no PageRank method {method!r}; use 'power'")
-        return power_method(self.forward, self.transpose, damping, tolerance, max_iterations)
 
     def _look_up(self, url: str) -> int | None:
         value = self._ids.get(url.encode())
         return None if value is None else int.from_bytes(value, "little")
-
-    def _checked(self, id: int) -> int:
-        if not 0 <= id < self.num_nodes:
-            raise NotFoundError(f"graph {self.name} has no node {id}; its ids are below {self.num_nodes}")
-        return int(id)
-
-
-def _row(ids: memoryview, id: int) -> int | None:
-    row = bisect_left(ids, id)
-    return row if row < len(ids) and ids[row] == id else None
-
-
-def _window(offset: int, limit: int | None) -> slice:
-    if offset < 0 or (limit is not None and limit < 0):
-        raise UsageError("offset and limit cannot be negative")
-    return slice(offset, None if limit is None else offset + limit)

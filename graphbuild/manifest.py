@@ -12,9 +12,10 @@ MANIFEST = "manifest.json"
 
 
 class Options(msgspec.Struct, frozen=True):
-    """The build options that change the graph."""
+    """The build options that a workspace remembers."""
 
     keep_query: bool = False
+    compress: bool = False
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -25,6 +26,13 @@ class Counts(msgspec.Struct, frozen=True):
     dangling: int
     hosts: int
     merged: int  # pages that share their node with another page
+
+
+class LevelCounts(msgspec.Struct, frozen=True):
+    nodes: int
+    edges: int
+    fetched: int
+    dangling: int
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -41,6 +49,7 @@ class Damaged(msgspec.Struct, frozen=True):
 class Convergence(msgspec.Struct, frozen=True):
     iterations: int
     residual: float
+    converged: bool
 
 
 class File(msgspec.Struct, frozen=True):
@@ -54,6 +63,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     created: str  # ISO 8601, UTC
     options: Options
     counts: Counts
+    levels: dict[str, LevelCounts]  # of the host and domain graphs
     dropped: dict[str, int]  # by reason
     damage: list[Damaged]  # the first places; dropped["damaged_records"] counts them all
     pagerank: Convergence

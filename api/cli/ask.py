@@ -26,7 +26,7 @@ def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:
     if style == "json":
         chunks = formats.to_json(answer)
     else:
-        chunks = (formats.to_csv if style == "csv" else formats.to_table)(answer, query.columns)
+        chunks = (formats.to_csv if style == "csv" else formats.to_table)(answer, query.columns_of(answer))
     sys.stdout.flush()
     sys.stdout.buffer.writelines(chunks)
     if style == "json":

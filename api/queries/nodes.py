@@ -1,15 +1,17 @@
 """Questions about the graph and its nodes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from api.lookup import Url, find
+from api.lookup import AtLevel, Url, find
 from api.query import MAX_LIMIT, Rows
 from api.text import printable
 from crawler.errors import NotFoundError, UsageError
-from graphbuild.graph import Graph, Node, Ranked
+from graphbuild.graph import Graph, Node
+from graphbuild.groups import GroupNode
+from graphbuild.level import Level, Ranked
 
 
 class Stats(Struct):
@@ -18,12 +20,17 @@ class Stats(Struct):
     fetched: int
     dangling: int
     hosts: int
+    domains: int
     merged: int
     keep_query: bool
     created: str
 
 
 class Found(Node):
+    lookup: Literal["ok"] = "ok"
+
+
+class FoundGroup(GroupNode):
     lookup: Literal["ok"] = "ok"
 
 
@@ -36,10 +43,11 @@ class Missed(Struct, kw_only=True):
     message: str
 
 
-def stats(graph: Graph) -> Rows[Stats]:
+def stats(graph: Graph, level: AtLevel = "page") -> Rows[Stats]:
     """The size of the graph."""
-    n, manifest = graph.manifest.counts, graph.manifest
-    sizes = n.nodes, n.edges, n.fetched, n.dangling, n.hosts, n.merged
+    n, manifest = graph.level(level).counts, graph.manifest
+    whole = manifest.counts.hosts, manifest.levels["domain"].nodes, manifest.counts.merged
+    sizes = n.nodes, n.edges, n.fetched, n.dangling, *whole
     return Rows.of([Stats(*sizes, manifest.options.keep_query, manifest.created)])
 
 
@@ -48,29 +56,31 @@ def node(
     url: Url | None = None,
     id: Annotated[int | None, Meta(description="The node's id in this snapshot.")] = None,
     urls: Annotated[list[str], Meta(description="A batch of URLs.", max_length=MAX_LIMIT)] | None = None,
-) -> Rows[Found | Missed]:
-    """A page's title, rank and degrees."""
+    level: AtLevel = "page",
+) -> Rows[Found | FoundGroup | Missed]:
+    """A node's rank and degrees, with a page's title or the size of a host or domain."""
     if [url, id, urls].count(None) != 2:
         raise UsageError("give exactly one of `url`, `id` and `urls`")
+    nodes = graph.level(level)
+    kind: type[Found | FoundGroup] = Found if level == "page" else FoundGroup
     if urls is not None:
-        return Rows.of([_batch_item(graph, text) for text in urls])
-    return Rows.of([_found(graph, find(graph, url or "") if id is None else id)])
+        return Rows.of([_batch_item(nodes, kind, text) for text in urls], kind, Missed)
+    return Rows.of([kind(*astuple(nodes.node(find(nodes, url or "") if id is None else id)))], kind)
 
 
-def pagerank(graph: Graph, url: Url | None = None) -> Rows[Ranked]:
-    """One page's PageRank, or all pages, best first."""
+def pagerank(graph: Graph, url: Url | None = None, level: AtLevel = "page") -> Rows[Ranked]:
+    """One node's PageRank, or all nodes, best first."""
+    nodes = graph.level(level)
     if url is None:
-        return Rows(graph.num_nodes, graph.ranked_rows)
-    id = find(graph, url)
-    return Rows.of([Ranked(id, graph.url(id), graph.scores.item(id))])
+        return Rows(nodes.num_nodes, nodes.ranked_rows)
+    id = find(nodes, url)
+    return Rows.of([Ranked(id, nodes.url(id), nodes.scores.item(id))])
 
 
-def _found(graph: Graph, id: int) -> Found:
-    return Found(*astuple(graph.node(id)))
-
-
-def _batch_item(graph: Graph, text: str) -> Found | Missed:
+def _batch_item(
+    nodes: Level[Any, Any], kind: type[Found | FoundGroup], text: str
+) -> Found | FoundGroup | Missed:
     try:
-        return _found(graph, find(graph, text))
+        return kind(*astuple(nodes.node(find(nodes, text))))
     except (NotFoundError, UsageError) as error:
         return Missed(lookup=error.code, asked=printable(text), message=str(error))

@@ -1,0 +1,64 @@
+"""Which host and which domain each page belongs to, and what each of them holds."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphbuild.columns import CAPTURE, GROUP, PAGE_RANGE, Array, map_column
+from graphbuild.stages import arrays, bundles, parts
+from graphbuild.stages.bundles import Bundle, gather, gather_strings
+from graphbuild.stages.job import Job
+
+FILES = ("urls.bin", "urls.idx", "groups.bin", "ranges.bin", "ranges.idx", "runs.bin", "owners.bin")
+
+
+def number_groups(job: Job, ranges: int, snapshot: Path, _index: int, level: str) -> tuple[int, int]:
+    """Write a level's part of FILES, and return how many groups there are and how many are fetched.
+
+    This works on origins, whose pages lie together, so it holds no page but the fetched ones' ids.
+    """
+    origins = [Bundle(job.path("nodes", index)) for index in range(ranges)]
+    sizes = gather(origins, "origin_size")
+    names, of_origin = _number(gather_strings(origins, level))
+    starts = arrays.run_starts(of_origin)
+    owners = of_origin[starts]
+    runs = np.append((np.cumsum(sizes) - sizes)[starts], sizes.sum()).astype("<u4")
+
+    captured = map_column(snapshot / "captured.bin", "<u4")
+    captures = map_column(snapshot / "captures.bin", CAPTURE)
+
+    def count(pages_before_runs: Array) -> Array:
+        return np.bincount(owners, np.diff(pages_before_runs), len(names))
+
+    groups = np.zeros(len(names), GROUP)
+    groups["pages"] = count(runs)
+    groups["fetched"] = count(captured[captures["fetched"]].searchsorted(runs))
+    groups["seeds"] = count(captured[captures["seed"]].searchsorted(runs))
+    groups["domain"][of_origin] = _number(gather_strings(origins, "domain"))[1]
+
+    order = np.argsort(owners, kind="stable")
+    page_ranges = np.empty(len(order), PAGE_RANGE)
+    page_ranges["first"], page_ranges["stop"] = runs[order], runs[order + 1]
+    part = {
+        **parts.strings("urls", names),
+        **parts.lists("ranges", page_ranges, np.bincount(owners)),
+        "groups.bin": groups,
+        "runs.bin": runs,
+        "owners.bin": owners,
+    }
+    bundles.write(job.path(f"{level}.groups"), [part])
+    bundles.write(job.path(f"{level}.domains"), [{"domain": groups["domain"].copy()}])
+    if level == "host":
+        bundles.write(job.path("page_hosts"), [{"host": np.repeat(owners, np.diff(runs))}])
+    return len(names), int(np.count_nonzero(groups["fetched"]))
+
+
+def _number(names: pa.Array) -> tuple[pa.Array, Array]:
+    """The distinct names in the order of their reversed labels, and each row's place among them."""
+    names, rows = arrays.distinct(names)
+    labels = pc.split_pattern(pc.ascii_reverse(names), ".")
+    labels = pa.ListArray.from_arrays(labels.offsets, pc.ascii_reverse(labels.values))
+    order = pc.sort_indices(pc.binary_join(labels, pa.scalar("\0", names.type)))
+    return names.take(order), arrays.inverse(order.to_numpy())[rows]
