@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +12,10 @@ import msgspec
 from crawler.errors import YongyaiError
 from crawler.workers import Workers, available_cores
 from graphbuild import snapshots
-from graphbuild.inputs import Batch, Span, batches, find_inputs, spelled
+from graphbuild.cache import Cache
+from graphbuild.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.manifest import MANIFEST, Counts, File, Input, LevelCounts, Manifest, Options, write_json
+from graphbuild.memory import divide
 from graphbuild.settings import BuildSettings
 from graphbuild.stages.bundles import DRAFT
 from graphbuild.stages.compress import compress, replace_plain
@@ -25,7 +26,7 @@ from graphbuild.stages.lists import write_lists
 from graphbuild.stages.nodes import describe_nodes
 from graphbuild.stages.number import number
 from graphbuild.stages.rank import rank
-from graphbuild.stages.scan import Scanned, scan
+from graphbuild.stages.read import Scanned, read
 from graphbuild.stages.url_database import write_url_database
 
 
@@ -37,7 +38,7 @@ class TaskSizes(NamedTuple):
     """How the work is divided. It does not change the result."""
 
     batch_bytes: int = 4 << 20  # Of input, for a task that parses.
-    partition_weight: int = 64 << 20  # Of memory, for any later task.
+    partition_weight: int = 96 << 20  # Of memory, for any later task, unless `--memory` allows less.
 
 
 def build(
@@ -62,13 +63,21 @@ def build(
         now = datetime.now(UTC)
         name = snapshots.dated_name(workspace, now) if settings.name is None else settings.name
         snapshots.check_name(workspace, name)
-        options = snapshots.remember_options(workspace, settings)
+        options = msgspec.structs.replace(
+            snapshots.remember_options(workspace, settings), as_of=settings.as_of_time()
+        )
         draft = scratch / "snapshot"
         draft.mkdir()
 
-        job, work = Job(scratch, sizes.partition_weight), batches(files, sizes.batch_bytes)
-        with Workers(min(settings.workers or available_cores(), len(work))) as workers:
-            counts, levels, scanned = _write_graph(job, Runner(workers, progress), work, options, draft)
+        # No more workers than the input can keep busy, since each takes a moment to start.
+        shares = sum(file.end + OPENING_BYTES for file in files) * 4 // sizes.batch_bytes + 1
+        budget = divide(settings.memory, min(settings.workers or available_cores(), shares))
+        job = Job(scratch, min(sizes.partition_weight, budget.partition_weight))
+        with Workers(budget.workers) as workers:
+            runner, reuse = Runner(workers, progress), not settings.from_scratch
+            scanned = read(job, runner, Cache(workspace), files, sizes.batch_bytes, reuse=reuse)
+            job = job.shared_among(budget.workers, sum(table.weight for table in scanned.tables))
+            counts, levels = _write_graph(job, runner, scanned, options, draft)
         for leftover in draft.glob(f"*{DRAFT}"):  # Of a worker that died and was replaced.
             leftover.unlink()
         # The workers are gone, so PageRank has their memory.
@@ -87,6 +96,7 @@ def build(
             created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
             options=options,
             counts=counts,
+            parsed=scanned.parsed,
             levels=levels,
             dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
             damage=scanned.damage,
@@ -99,14 +109,12 @@ def build(
 
 
 def _write_graph(
-    job: Job, runner: Runner, work: list[Batch], options: Options, draft: Path
-) -> tuple[Counts, dict[str, LevelCounts], Scanned]:
-    scanned = Scanned()
-    for result in runner.run("Reading pages", partial(scan, job), work):
-        scanned.add(result)
+    job: Job, runner: Runner, scanned: Scanned, options: Options, draft: Path
+) -> tuple[Counts, dict[str, LevelCounts]]:
     if not scanned.tables:
         raise _nothing_to_build(scanned)
-    numbering = number(job, runner, scanned.tables, options.keep_query)
+    numbering = number(job, runner, scanned.tables, options)
+    scanned.dropped.update(numbering.dropped)
     linked = link(job, runner, numbering)
     if not linked.nodes:
         raise _nothing_to_build(scanned)
@@ -117,12 +125,14 @@ def _write_graph(
     if options.compress:
         compress(job, runner, draft, linked.nodes)
     database.result()
-    scanned.dropped.update(superseded_captures=numbering.superseded, self_links=linked.self_links)
+    scanned.dropped.update(self_links=linked.self_links)
     counts = Counts(records=scanned.records, nodes=linked.nodes, **described._asdict(), **listed._asdict())
-    return counts, levels, scanned
+    return counts, levels
 
 
 def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:
+    if scanned.dropped["later_captures"]:
+        return NothingToBuildError("no page had been fetched by then; give a later --as-of")
     if scanned.records:
         return NothingToBuildError(
             f"no graph was built: none of the {scanned.records:,} records is an HTML page or a redirect; "

@@ -20,13 +20,6 @@ class Span(NamedTuple):
     end: int
 
 
-class Batch(NamedTuple):
-    """Spans of consecutive inputs, one of each."""
-
-    first_input: int
-    spans: list[Span]
-
-
 def find_inputs(workspace: Path, given: Sequence[Path]) -> list[Span]:
     """Each file once, in path order, as long as it is now. With none given, the workspace's repository."""
     if given:
@@ -36,16 +29,16 @@ def find_inputs(workspace: Path, given: Sequence[Path]) -> list[Span]:
     return [Span(file, 0, file.stat().st_size) for file in sorted(files, key=str)]
 
 
-def batches(inputs: Sequence[Span], batch_bytes: int) -> list[Batch]:
-    """Split large files at record boundaries, and group small ones."""
-    dealt: list[Batch] = []
+def batches(spans: Sequence[Span], batch_bytes: int) -> list[list[Span]]:
+    """Split large spans at record boundaries, and group small ones."""
+    dealt: list[list[Span]] = []
     room = 0
-    for index, whole in enumerate(inputs):
+    for whole in spans:
         for span in _split(whole, batch_bytes):
-            if room <= 0 or span.start:
-                dealt.append(Batch(index, []))
+            if room <= 0:
+                dealt.append([])
                 room = batch_bytes
-            dealt[-1].spans.append(span)
+            dealt[-1].append(span)
             room -= span.end - span.start + OPENING_BYTES
     return dealt
 

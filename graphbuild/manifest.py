@@ -16,6 +16,7 @@ class Options(msgspec.Struct, frozen=True):
 
     keep_query: bool = False
     compress: bool = False
+    as_of: str | None = None  # ISO 8601, UTC. Unlike the others, it is not remembered.
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -63,6 +64,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     created: str  # ISO 8601, UTC
     options: Options
     counts: Counts
+    parsed: int  # the records that this build did not find in the cache
     levels: dict[str, LevelCounts]  # of the host and domain graphs
     dropped: dict[str, int]  # by reason
     damage: list[Damaged]  # the first places; dropped["damaged_records"] counts them all

@@ -1,9 +1,13 @@
 """What a user can choose about a build."""
 
+from datetime import UTC, datetime
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+
+from crawler.errors import UsageError
+from graphbuild.memory import parse_size
 
 
 class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -14,4 +18,34 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
         bool | None,
         Meta(description="Keep URLs that differ only in their query apart. The workspace remembers this."),
     ] = None
+    compress: Annotated[
+        bool | None,
+        Meta(description="Store the links compressed, for slower look-ups. The workspace remembers this."),
+    ] = None
     workers: Annotated[int, Meta(description="Worker processes; 0 is one for each core.", ge=0, le=1024)] = 0
+    memory: Annotated[str, Meta(description="For all of the build's processes together, such as 4GB.")] = (
+        "1GB"
+    )
+    from_scratch: Annotated[bool, Meta(description="Parse every record again, ignoring the cache.")] = False
+    as_of: Annotated[
+        str | None, Meta(description="Use only what was fetched by this UTC date or time, as in 2027-01-31.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        parse_size(self.memory)
+        self.as_of_time()
+
+    def as_of_time(self) -> str | None:
+        """The last second that counts, in ISO 8601. A date alone means its end."""
+        if self.as_of is None:
+            return None
+        text = self.as_of.strip()
+        try:
+            time = datetime.fromisoformat(text if len(text) > 10 else f"{text}T23:59:59")
+        except ValueError:
+            raise UsageError(
+                f"--as-of cannot be {text[:40]!r}; write 2027-01-31 or 2027-01-31T18:00"
+            ) from None
+        if not 1970 <= time.year < 2400:
+            raise UsageError(f"--as-of cannot be in {time.year}; give the year CE, which is BE less 543")
+        return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%dT%H:%M:%SZ}"

@@ -31,6 +31,10 @@ class Job:
     def path(self, kind: str, index: int = 0) -> Path:
         return self.scratch / f"{kind}-{index}.arrow"
 
+    def shared_among(self, workers: int, weight: int) -> "Job":
+        """Make the partitions smaller if work of this weight would leave a worker idle."""
+        return Job(self.scratch, min(self.partition_weight, max(weight // (2 * workers), 8 << 20)))
+
     def sample(self, weights: Array, seed: int) -> Array:
         """Pick rows at equal steps of weight. A heavy row is picked several times."""
         ends = np.cumsum(weights)

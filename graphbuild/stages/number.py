@@ -6,7 +6,9 @@ are provisional: they have gaps where only a superseded capture or a redirected 
 """
 
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,10 +19,12 @@ import pyarrow.compute as pc
 
 from crawler.errors import YongyaiError
 from graphbuild.columns import CAPTURE, LISTED, Array
+from graphbuild.manifest import Options
 from graphbuild.stages import arrays, bundles
 from graphbuild.stages.bundles import Bundle, gather, gather_indices, gather_strings
 from graphbuild.stages.job import Job, Runner, splitters
-from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT, Table
+from graphbuild.stages.read import Table
+from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
 
 MAX_ADDRESSES = 2**32 - 1
 # In place of "?", this sorts the addresses of one node together, and the nodes in their own order.
@@ -37,7 +41,7 @@ class Numbering:
     first_node: list[int]
     continues: list[bool]  # Whether the range's first node is the last of the range before.
     nodes: int
-    superseded: int
+    dropped: Counter[str]
 
     def of_shard(self, job: Job, shard: int) -> tuple[Array, Array, Array]:
         """The address and node numbers of a shard's keys, and which of its captures count."""
@@ -53,15 +57,17 @@ class _Ranked(NamedTuple):
     nodes: int
     first_key: str
     last_key: str
-    superseded: int
+    dropped: Counter[str]
 
 
-def number(job: Job, runner: Runner, tables: list[Table], keep_query: bool) -> Numbering:
+def number(job: Job, runner: Runner, tables: list[Table], options: Options) -> Numbering:
+    keep_query = options.keep_query
+    until = int(datetime.fromisoformat(options.as_of).timestamp()) if options.as_of else 2**62
     shards = _shards(tables, job.partition_weight)
     samples = (_sample_keys(job, seed, table, keep_query) for seed, table in enumerate(tables))
     cuts = splitters([key for sample in samples for key in sample])
     runner.run("Sorting URLs", partial(_sort_shard, job, cuts, keep_query), shards)
-    ranges = runner.run("Numbering URLs", partial(_rank_range, job), [len(shards)] * (len(cuts) + 1))
+    ranges = runner.run("Numbering URLs", partial(_rank_range, job, until), [len(shards)] * (len(cuts) + 1))
 
     first_address, first_node, continues = [], [], []
     addresses, nodes, last_key = 0, 0, None
@@ -73,8 +79,8 @@ def number(job: Job, runner: Runner, tables: list[Table], keep_query: bool) -> N
         addresses, nodes, last_key = addresses + ranked.addresses, nodes + ranked.nodes, ranked.last_key
     if addresses > MAX_ADDRESSES:
         raise YongyaiError(f"the inputs name over {MAX_ADDRESSES:,} URLs; build them in parts")
-    superseded = sum(ranked.superseded for ranked in ranges)
-    return Numbering(len(shards), first_address, first_node, continues, nodes, superseded)
+    dropped = sum((ranked.dropped for ranked in ranges), Counter[str]())
+    return Numbering(len(shards), first_address, first_node, continues, nodes, dropped)
 
 
 def merge_captures(nodes: Array, captures: Array, titles: pa.Array) -> tuple[Array, Array, pa.Array]:
@@ -124,8 +130,8 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
     texts, text_numbers = arrays.distinct(gather_strings(tables, "texts"))
     sources = ranks[gather_indices(tables, "source", into="keys")]
     captures = gather(tables, "captures").view(CAPTURE)
-    first_inputs = np.array([member.first_input for member in members], np.uint32)
-    captures["input"] += np.repeat(first_inputs, [len(table.captures) for table in tables])
+    inputs = (member.inputs[table.captures["input"]] for member, table in zip(members, tables, strict=True))
+    captures["input"] = np.concatenate(list(inputs))
     order = np.argsort(sources, kind="stable")
     links = {
         "source": sources,
@@ -155,7 +161,7 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
     bundles.write(job.path("keys", shard), (for_range(*pair) for pair in pairwise(bounds)))
 
 
-def _rank_range(job: Job, index: int, shards: int) -> _Ranked:
+def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     """Write the range's nodes with their captures, and a bundle of numbers a shard."""
     slices = [Bundle(job.path("keys", shard), index) for shard in range(shards)]
     keys, addresses = arrays.rank_strings(gather_strings(slices, "keys"))
@@ -165,7 +171,8 @@ def _rank_range(job: Job, index: int, shards: int) -> _Ranked:
 
     sources = addresses[gather_indices(slices, "source", into="keys")]
     captures = gather(slices, "captures").view(CAPTURE)
-    winners = _newest(sources, captures)
+    in_time = np.flatnonzero(captures["date"] <= until)
+    winners = in_time[_newest(sources[in_time], captures[in_time])]
     captured, merged, titles = merge_captures(
         nodes[sources[winners]], captures[winners], gather_strings(slices, "titles").take(winners)
     )
@@ -179,16 +186,18 @@ def _rank_range(job: Job, index: int, shards: int) -> _Ranked:
         job.path("numbers", index),
         ({"address": own, "node": nodes[own], "newest": counting} for own, counting in replies),
     )
-    return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), int((~newest).sum()))
+    later = len(sources) - len(in_time)
+    dropped = Counter(superseded_captures=int((~newest).sum()) - later, later_captures=later)
+    return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), dropped)
 
 
 def _newest(addresses: Array, captures: Array) -> Array:
-    """The row that counts for each address, in address order. Rows come in (file, offset) order."""
+    """The row that counts for each address, in address order."""
     lasting = ~np.isin(captures["status"], PASSING_STATUSES)
     # A link list describes only what was never captured, and the first list to name an address does.
     listed = captures["status"] == LISTED
     dates = np.where(listed, -captures["input"].astype(np.int64), captures["date"])
-    backwards = np.lexsort((dates, lasting, ~listed, addresses))[::-1]
+    backwards = np.lexsort((captures["offset"], captures["input"], dates, lasting, ~listed, addresses))[::-1]
     return backwards[arrays.run_starts(addresses[backwards])][::-1].copy()
 
 

@@ -9,10 +9,7 @@ A table depends on its records alone, not on the build's options or on other inp
 
 from array import array
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
 from itertools import chain, count, islice
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,12 +18,12 @@ from crawler.capture import NO_DATE
 from crawler.page import Page, parse
 from crawler.workers import OverLimitError
 from graphbuild import readers
+from graphbuild.cache import Cache, Entry, Source, StoredTable, checksum, parser_version
 from graphbuild.columns import CAPTURE, LISTED
-from graphbuild.inputs import Batch, spelled
+from graphbuild.inputs import Span, spelled
 from graphbuild.manifest import Damaged
 from graphbuild.stages import bundles
 from graphbuild.stages.arrays import string_array
-from graphbuild.stages.job import Job
 
 MAX_DAMAGE_LISTED = 100
 
@@ -36,57 +33,44 @@ STRING_WEIGHT = 50
 STRING_COPIES = 3
 
 
-class Table(NamedTuple):
-    path: Path
-    first_input: int  # What the table's captures call input 0.
-    weight: int
+def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Span]) -> Entry:
+    """Parse a batch into a cache entry: one table, or several if one would be heavier than `table_weight`."""
+    sources = [Source(cache.spell(span.path), span.start, span.end, checksum(*span)) for span in batch]
+    entry = Entry(f"{build}-{index}", parser_version(), sources)
+    dropped: Counter[str] = Counter()
+    rows = _Rows()
 
-
-@dataclass
-class Scanned:
-    tables: list[Table] = field(default_factory=list)
-    records: int = 0
-    dropped: Counter[str] = field(default_factory=Counter)
-    damage: list[Damaged] = field(default_factory=list)
-
-    def add(self, other: "Scanned") -> None:
-        self.tables += other.tables
-        self.records += other.records
-        self.dropped.update(other.dropped)
-        self.damage += other.damage[: MAX_DAMAGE_LISTED - len(self.damage)]
-
-
-def scan(job: Job, index: int, batch: Batch) -> Scanned:
-    """Parse a batch into one table, or into several if it would outweigh a partition."""
-    scanned, rows = Scanned(), _Rows()
-
-    def flush() -> None:
-        path = job.path(f"table-{index}", len(scanned.tables))
+    def flush(number: int) -> _Rows:
+        path = cache.table_path(entry, len(entry.tables))
         bundles.write(path, [rows.arrays()])
-        scanned.tables.append(Table(path, batch.first_input, rows.weight))
+        entry.tables.append(StoredTable(checksum(path), rows.weight, number))
+        return _Rows()
 
-    for number, span in enumerate(batch.spans):
+    for number, span in enumerate(batch):
         for item in readers.read(*span):
             match item:
                 case readers.Record():
-                    scanned.records += 1
-                    if (page := _read(item, scanned.dropped)) is not None:
+                    entry.records += 1
+                    if (page := _read(item, dropped)) is not None:
                         rows.add(number, item, page)
                 case readers.Links():
-                    scanned.records += item.rows
+                    entry.records += item.rows
                     rows.add_listed(number, item.by_source)
                 case readers.Damage():
-                    damaged = Damaged(spelled(span.path), item.offset, item.reason)
-                    scanned.add(Scanned(dropped=Counter(damaged_records=1), damage=[damaged]))
+                    dropped["damaged_records"] += 1
+                    entry.damage.append(Damaged(spelled(span.path), item.offset, item.reason))
                 case readers.Skipped(reason, times, note):
-                    notes = [Damaged(spelled(span.path), None, note)] if note else []
-                    scanned.add(Scanned(dropped=Counter({reason: times}), damage=notes))
-            if rows.weight >= job.partition_weight:
-                flush()
-                rows = _Rows()
-    if rows.weight:
-        flush()
-    return scanned
+                    dropped[reason] += times
+                    entry.damage += [Damaged(spelled(span.path), None, note)] if note else []
+            del entry.damage[MAX_DAMAGE_LISTED:]
+            if rows.weight >= table_weight:
+                rows = flush(number)
+        # The order of link lists decides anchors, so each ends its table, and tables go by their last input.
+        if rows.listed or (rows.weight and span is batch[-1]):
+            rows = flush(number)
+    entry.dropped = dict(dropped)
+    cache.save(entry)
+    return entry
 
 
 def _read(record: readers.Record, dropped: Counter[str]) -> Page | None:
@@ -120,7 +104,7 @@ class _Rows:
         self._titles: list[str] = []
         self._source, self._degree, self._target, self._text = (array("I") for _ in range(4))
         self._nofollow = bytearray()
-        self._listed: set[int] = set()  # The addresses that have a LISTED capture.
+        self.listed: set[int] = set()  # The addresses that have a LISTED capture.
 
     def add(self, input: int, record: readers.Record, page: Page) -> None:
         capture, links = record.capture, page.links
@@ -152,9 +136,9 @@ class _Rows:
         self._target.extend(map(self._addresses.__getitem__, chain.from_iterable(by_source.values())))
         anchors = chain.from_iterable(targets.values() for targets in by_source.values())
         self._text.extend(map(self._texts.__getitem__, anchors))
-        self._listed.update(self._source[known_rows:])
-        only_targets = sorted(set(self._target[known_links:]) - self._listed)
-        self._listed.update(only_targets)
+        self.listed.update(self._source[known_rows:])
+        only_targets = sorted(set(self._target[known_links:]) - self.listed)
+        self.listed.update(only_targets)
         self._source.extend(only_targets)
         self._degree.extend([0] * len(only_targets))
         rows, links = len(self._source) - known_rows, len(self._target) - known_links
