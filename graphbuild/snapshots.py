@@ -67,8 +67,9 @@ def remember_options(workspace: Path, settings: BuildSettings) -> Options:
     options = Options()
     if path.exists():
         options = read_json(path, _Remembered, "delete it and give the build's options again").options
-    if settings.keep_query is not None:
-        options = Options(settings.keep_query)
+    choices = {name: getattr(settings, name) for name in Options.__struct_fields__}
+    if given := {name: value for name, value in choices.items() if value is not None}:
+        options = msgspec.structs.replace(options, **given)
         workspace.mkdir(parents=True, exist_ok=True)
         draft = path.with_suffix(".new")
         write_json(draft, _Remembered(FORMAT, options))

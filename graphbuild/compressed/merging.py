@@ -18,6 +18,7 @@ ROWS = 128
 CHUNK = 2048
 MAX_EDGE_BYTES = 6
 FRAME = np.dtype([("node", "<u4"), ("edges", "<u4"), ("least", "<u4"), ("size", "<u4")])
+_BATCH_EDGES = 1 << 17  # Coding takes 75 bytes an edge, and one list may have millions.
 
 
 def group_starts(first: int, degrees: Array) -> Array:
@@ -43,26 +44,13 @@ def merge(starts: Array, offsets: Array, neighbours: Array) -> tuple[Array, list
     frames["least"][is_later_chunk] = neighbours[bounds[:-1][is_later_chunk]]
 
     node_rows = np.arange(len(degrees)) - np.repeat(firsts, np.diff(firsts, append=len(degrees)))
-    keys = np.repeat(np.arange(len(frames)) << 32, frames["edges"])
-    keys |= neighbours
-    keys *= ROWS
-    keys |= np.repeat(node_rows.astype(np.uint8), degrees)
-    keys.sort()
-    rows, heads = keys.astype(np.uint8) % ROWS, bounds[:-1][frames["edges"] > 0]
-    keys //= ROWS
-    is_new = np.diff(keys, prepend=-1) > 0
-    steps = np.diff(rows, prepend=np.uint8(0)) % ROWS
-    steps[heads] = rows[heads]
-    steps[is_new] += ROWS
-
-    union = keys[is_new]
-    del keys
-    ids = union & 0xFFFF_FFFF
-    gaps = np.where(np.diff(union >> 32, prepend=-1) > 0, ids, np.diff(ids, prepend=0) - 1)
-    coded, places = _to_varints(gaps)
-    union_bounds = places[union.searchsorted(np.arange(len(frames) + 1) << 32)]
-    spans = zip(pairwise(bounds.tolist()), pairwise(union_bounds.tolist()), strict=True)
-    return frames, [steps[a:b].tobytes() + coded[c:d].tobytes() for (a, b), (c, d) in spans]
+    rows = np.repeat(node_rows.astype(np.uint8), degrees)
+    _, batches = np.unique(bounds[:-1] // _BATCH_EDGES, return_index=True)
+    contents = []
+    for first, stop in pairwise([*batches, len(frames)]):
+        edges = slice(bounds[first], bounds[stop])
+        contents += _contents(bounds[first : stop + 1] - bounds[first], rows[edges], neighbours[edges])
+    return frames, contents
 
 
 def split(content: bytes, edges: int, num_nodes: int) -> tuple[Array, Array] | None:
@@ -76,6 +64,30 @@ def split(content: bytes, edges: int, num_nodes: int) -> tuple[Array, Array] | N
     if len(union) != places[-1] or union.view(np.uint64).max() >= num_nodes:
         return None
     return steps.cumsum(dtype=np.uint8) & (ROWS - 1), union.astype(np.uint32)[places - 1]
+
+
+def _contents(bounds: Array, rows: Array, neighbours: Array) -> list[bytes]:
+    """The bytes of each frame, for edges that `bounds` cuts into frames."""
+    sizes = np.diff(bounds)
+    keys = np.repeat(np.arange(len(sizes)) << 32, sizes)
+    keys |= neighbours
+    keys *= ROWS
+    keys |= rows
+    keys.sort()
+    rows, heads = keys.astype(np.uint8) % ROWS, bounds[:-1][sizes > 0]
+    keys //= ROWS
+    is_new = np.diff(keys, prepend=-1) > 0
+    steps = np.diff(rows, prepend=np.uint8(0)) % ROWS
+    steps[heads] = rows[heads]
+    steps[is_new] += ROWS
+
+    union = keys[is_new]
+    ids = union & 0xFFFF_FFFF
+    gaps = np.where(np.diff(union >> 32, prepend=-1) > 0, ids, np.diff(ids, prepend=0) - 1)
+    coded, places = _to_varints(gaps)
+    union_bounds = places[union.searchsorted(np.arange(len(bounds)) << 32)]
+    spans = zip(pairwise(bounds.tolist()), pairwise(union_bounds.tolist()), strict=True)
+    return [steps[a:b].tobytes() + coded[c:d].tobytes() for (a, b), (c, d) in spans]
 
 
 def _to_varints(numbers: Array) -> tuple[Array, Array]:

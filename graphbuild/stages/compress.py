@@ -17,9 +17,9 @@ from graphbuild.stages import bundles
 from graphbuild.stages.bundles import Bundle
 from graphbuild.stages.job import Job, Runner
 
-EDGE_WEIGHT = 80
+EDGE_WEIGHT = 20
 NODE_WEIGHT = 60
-TASK_WEIGHT = 64 << 20  # Larger tasks are no faster, and leave cores idle.
+TASK_WEIGHT = 16 << 20  # Larger tasks are no faster, and leave cores idle.
 SAMPLES = 1500
 
 
