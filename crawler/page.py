@@ -130,11 +130,10 @@ def _add_links(
 ) -> None:
     """Resolve the links and read their anchors. This is the inner loop of both the crawl and the build."""
     resolved = _resolved_in(urls.node(base).rpartition("/")[0], encoding)
-    if len(resolved) > 4096:
+    if len(resolved) > 2048:
         resolved.clear()
     on_this_page: dict[str, str] = {}
-    anchors = page.links
-    followed = set()
+    anchors, nofollow = page.links, page.nofollow
     for link, element, rel in links:
         href = link.partition("#")[0]
         target = resolved.get(href) or on_this_page.get(href)
@@ -143,18 +142,23 @@ def _add_links(
                 target = urls.resolve(href, base, encoding) or _OTHER_SCHEME
             except ValueError:
                 target = _MALFORMED
-            (on_this_page if _PAGE_RELATIVE.match(href) else resolved)[href] = target
+            is_page_relative = ("?" in href or "/" not in href) and _PAGE_RELATIVE.match(href)
+            (on_this_page if is_page_relative else resolved)[href] = target
         if target is _OTHER_SCHEME or target is _MALFORMED:
             page.bad_links += target is _MALFORMED
             continue
-        if not (rel and "nofollow" in rel.lower()):
-            followed.add(target)
+        if rel and "nofollow" in rel.lower():
+            if target not in anchors:
+                nofollow.add(target)
+        elif nofollow:
+            nofollow.discard(target)
         if not anchors.get(target):
             anchor = (" ".join(element.text().split()) or _alt(element)) if element is not None else ""
             if anchor:
                 anchors.pop(target, None)  # So that addresses which merge into one node keep the first text.
             anchors[target] = anchor if len(anchor) <= MAX_TEXT_LENGTH else _cut(anchor, page)
-    page.nofollow = anchors.keys() - followed if page.follow else set(anchors)
+    if not page.follow:
+        nofollow.update(anchors)
 
 
 @lru_cache(maxsize=128)

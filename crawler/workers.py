@@ -6,6 +6,7 @@ kernel kills a worker that passes the deadline. Its task then runs again in a ne
 one step raises `OverLimitError` at once. Tasks must be deterministic, and safe to run twice.
 """
 
+import gc
 import mmap
 import os
 import pickle
@@ -178,6 +179,7 @@ def _die_with_parent() -> None:
 def _serve(connection_descriptor: int, shared_descriptor: int) -> None:
     connection: Connection[Any, Any] = Connection(connection_descriptor)
     _limits.watch(_step_number(shared_descriptor))
+    gc.set_threshold(50_000)  # Tasks make many objects and few cycles.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:
