@@ -2,15 +2,16 @@
 
 Scaled to sum to 1, y is PageRank (Del Corso, Gulli and Romani, 2005), so dangling nodes stay out of the
 iteration. The nodes are cut into segments. Most links stay within a host and so within a segment, which gets
-Gauss-Seidel sweeps while it is in the processor's cache. Segments see each other's scores of the iteration
-before, so any number of threads gives the same bits. Every few iterations, reduced rank extrapolation jumps
-to where the last steps were heading.
+Gauss-Seidel sweeps while it is in the processor's cache. Segments are swept in fixed waves, and see each
+other's new scores only after the wave, so any number of threads gives the same bits. Every few iterations,
+reduced rank extrapolation jumps to where the last steps were heading.
 """
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from threading import Lock
 from typing import NamedTuple, TypeVar
 
@@ -22,9 +23,9 @@ from graphbuild.adjacency import BLOCK_NODES, Adjacency, Block
 from graphbuild.columns import Array
 
 SEGMENT_NODES = 1 << 16  # At most, since rows are numbered in 16 bits.
-SEGMENT_EDGES = 1 << 19
+SEGMENT_EDGES = 1 << 18
 HISTORY = 4  # Steps that an extrapolation combines.
-MAX_THREADS = 8  # Each holds a segment, and more would only wait for memory.
+WAVE_SEGMENTS = 8  # And so the most threads that can work.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,11 +33,8 @@ Result = TypeVar("Result")
 
 class Segment(NamedTuple):
     first: int
+    linking: slice
     rows: sweeps.Rows
-
-    @property
-    def bytes(self) -> int:
-        return sum(array.nbytes for array in self.rows)
 
 
 def gauss_seidel(
@@ -63,8 +61,8 @@ def gauss_seidel(
             yield block
 
     with Threads() as threads:
-        system = _System(threads, blocks, numbers, degrees, spare_bytes)
-        shares, iterations, residual = system.solve(teleport, damping, tolerance, max_iterations)
+        system = _System(threads, blocks, numbers, spare_bytes)
+        shares, iterations, residual = system.solve(degrees, teleport, damping, tolerance, max_iterations)
         del system
         scores = np.empty(n)
 
@@ -81,83 +79,95 @@ def gauss_seidel(
 
 class Threads(ThreadPoolExecutor):
     def __init__(self) -> None:
-        self.count = min(available_cores(), MAX_THREADS)
+        self.count = min(available_cores(), WAVE_SEGMENTS)
         super().__init__(self.count)
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        """As `map`, but an item is drawn only when a thread is free for it."""
+        """As `map`, but the caller works too, and an item is drawn only when a thread is free for it."""
         numbered, lock = enumerate(items), Lock()
         results: dict[int, Result] = {}
 
+        def draw() -> tuple[int, Item] | None:
+            with lock:
+                return next(numbered, None)
+
         def work() -> None:
-            while True:
-                with lock:
-                    drawn = next(numbered, None)
-                if drawn is None:
-                    return
+            while drawn := draw():
                 results[drawn[0]] = function(drawn[1])
 
-        for future in [self.submit(work) for _ in range(self.count)]:
+        others = [self.submit(work) for _ in range(self.count - 1)]
+        work()
+        for future in others:
             future.result()
         return [results[number] for number in range(len(results))]
 
 
 class _System:
-    """The edges between linking nodes. The last segments are kept, and the others made anew for each use."""
+    """The edges between linking nodes. The last waves are kept, and the others are made anew for each use."""
 
     def __init__(
-        self,
-        threads: Threads,
-        blocks: Callable[[], Iterator[Block]],
-        numbers: Array,
-        degrees: Array,
-        spare_bytes: int,
+        self, threads: Threads, blocks: Callable[[], Iterator[Block]], numbers: Array, spare_bytes: int
     ) -> None:
-        self._threads, self._blocks, self._numbers, self._degrees = threads, blocks, numbers, degrees
-        self._kept: deque[Segment] = deque()
+        self._threads, self._blocks, self._numbers = threads, blocks, numbers
+        self._kept: deque[list[Segment]] = deque()
         self._dropped = 0
-        pieces = _cut(blocks())
-        while batch := threads.each(self._arrange, islice(pieces, 2 * MAX_THREADS)):
-            self._kept.extend(batch)
-            spare_bytes -= sum(segment.bytes for segment in batch)
+        for wave in self._make_waves():
+            self._kept.append(wave)
+            spare_bytes -= _bytes(wave)
             while spare_bytes < 0 and self._kept:
-                spare_bytes += self._kept.popleft().bytes
+                spare_bytes += _bytes(self._kept.popleft())
                 self._dropped += 1
 
     def solve(
-        self, teleport: Array, damping: float, tolerance: float, max_iterations: int
+        self, degrees: Array, teleport: Array, damping: float, tolerance: float, max_iterations: int
     ) -> tuple[Array, int, float]:
-        degrees, each = self._degrees, self._threads.each
+        each = self._threads.each
         shares, steps = np.zeros(len(degrees)), np.empty((HISTORY, len(degrees)), np.float32)
         parts = [slice(start, start + SEGMENT_NODES) for start in range(0, len(degrees), SEGMENT_NODES)]
         iterations, residual, last_jump = 0, np.inf, np.inf
-        factors: dict[int, float] = {}  # How much of which steps to add to the scores.
 
         def sweep(segment: Segment) -> tuple[float, float]:
-            low, step = int(self._numbers[segment.first]), steps[iterations % HISTORY]
-            return sweeps.sweep(segment.rows, low, teleport[segment.first :], damping, degrees, shares, step)
+            first, linking, rows = segment
+            step = steps[iterations % HISTORY]
+            return sweeps.sweep(rows, linking.start, teleport[first:], damping, degrees, shares, step)
 
-        def advance(part: slice) -> None:
+        def advance(part: slice, factors: dict[int, float]) -> None:
             for step, factor in factors.items():
                 sweeps.advance(shares[part], degrees[part], steps[step, part], factor)
 
         while iterations < max_iterations and residual >= tolerance:
-            sums = each(
-                lambda piece: sweep(self._arrange(piece)), islice(_cut(self._blocks()), self._dropped)
-            )
-            length, total = np.sum(sums + each(sweep, self._kept), axis=0)
+            sums = []
+            for wave in chain(islice(self._make_waves(), self._dropped), self._kept):
+                sums += each(sweep, wave)
+                for segment in wave:
+                    advance(segment.linking, {iterations % HISTORY: 1.0})
+            length, total = np.sum(sums, axis=0)
             residual = float(length / (1 + damping * total))  # The divisor is the sum of y over all nodes.
-            factors = {iterations % HISTORY: 1.0}
             iterations += 1
             # A jump has to be earned by progress since the last one, so bad ones cannot prevent convergence.
             if iterations % HISTORY == 0 and tolerance <= residual < damping * last_jump:
                 products = each(lambda part: sweeps.dot_products(steps, part.start, part.stop), parts)
-                factors, last_jump = dict(enumerate(_extrapolation(np.sum(products, axis=0)))), residual
-            each(advance, parts)
+                each(
+                    partial(advance, factors=_extrapolation(sum(products, np.zeros((HISTORY, HISTORY))))),
+                    parts,
+                )
+                last_jump = residual
         return shares, iterations, residual
 
+    def _make_waves(self) -> Iterator[list[Segment]]:
+        """Segments to sweep at once. Neighbours, which may share a host, go in different waves."""
+        pieces = _cut(self._blocks())
+        while segments := self._threads.each(self._arrange, islice(pieces, 2 * WAVE_SEGMENTS)):
+            yield segments[::2]
+            yield segments[1::2]
+
     def _arrange(self, piece: Block) -> Segment:
-        return Segment(piece.first, sweeps.arrange(*piece, self._numbers))
+        low, high = self._numbers[[piece.first, piece.nodes.stop]].tolist()
+        return Segment(piece.first, slice(low, high), sweeps.arrange(*piece, self._numbers))
+
+
+def _bytes(wave: list[Segment]) -> int:
+    return sum(array.nbytes for segment in wave for array in segment.rows)
 
 
 def _linking_nodes(forward: Adjacency) -> tuple[Array, Array]:
@@ -192,16 +202,14 @@ def _cut(blocks: Iterable[Block]) -> Iterator[Block]:
         yield Block(first, np.concatenate(offsets), np.concatenate(sources))
 
 
-def _extrapolation(products: Array) -> list[float]:
-    """How much of each step to add, given their dot products, when all but the last have been taken.
+def _extrapolation(products: Array) -> dict[int, float]:
+    """How much more of each step to take, given their dot products.
 
     The mix of the steps that is shortest, with weights that sum to 1, is applied to the points they led to.
     """
     lengths = np.sqrt(products.diagonal())
     if not lengths.all():
-        return [0.0] * (HISTORY - 1) + [1.0]
+        return {}
     cosines = products / np.outer(lengths, lengths) + 1e-12 * np.eye(HISTORY)
     weights = np.linalg.solve(cosines, 1 / lengths) / lengths
-    factors = np.cumsum(weights[::-1] / weights.sum())[::-1]
-    factors[:-1] -= 1
-    return [float(factor) for factor in factors]
+    return dict(enumerate((-weights.cumsum() / weights.sum())[:-1].tolist(), 1))

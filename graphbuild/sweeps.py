@@ -45,10 +45,10 @@ def arrange(first: int, offsets: Array, sources: Array, numbers: Array) -> Rows:
     for member in range(count):
         node, found = nodes[member], 0
         for edge in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
-            found += np.uint32(sources[edge] - first) < size
+            found += int(np.uint32(sources[edge] - first) < size)
         inside[member] = found
         places[min(found, _SORTED_DEGREE) + 1] += 1
-        edges += offsets[node + 1] - offsets[node]
+        edges += int(offsets[node + 1] - offsets[node])
     for degree in range(_SORTED_DEGREE):
         places[degree + 1] += places[degree]
     row_of, row_nodes = np.empty(size, np.uint16), np.empty(count, np.uint16)
