@@ -33,6 +33,7 @@ class Rows(Generic[Row]):
     total: int
     read: Callable[[int, int], Sequence[Row]]  # from an offset, at most so many
     kinds: tuple[type[Row], ...] = ()  # which of the query's row types these are, if not any of them
+    slow: bool = False  # whether `read` may take seconds
 
     @staticmethod
     def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":

@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing
 from functools import partial
 from typing import Any
@@ -29,6 +30,7 @@ _STATUSES = {"bad_request": 400, "not_found": 404, "expired": 410, "too_large": 
 _HEADERS = {"Content-Type": "application/json; charset=utf-8", "X-Content-Type-Options": "nosniff"}
 
 log = logging.getLogger(__name__)
+_slow_answers = ThreadPoolExecutor(1)  # One at a time, since each may take the memory of a build.
 
 
 @asynccontextmanager
@@ -71,7 +73,11 @@ async def _handle(snapshots: Snapshots, request: web.BaseRequest) -> web.Respons
         return web.json_response({"queries": {path: query.description for path, query in _ROUTES.items()}})
     try:
         answer = query.answer(snapshots, await request_values(request, query.parameters), bounded=True)
-        return web.Response(body=b"".join(to_json(answer)), headers=_HEADERS)
+        if answer.rows.slow:
+            body = await asyncio.wrap_future(_slow_answers.submit(b"".join, to_json(answer)))
+        else:
+            body = b"".join(to_json(answer))
+        return web.Response(body=body, headers=_HEADERS)
     except YongyaiError as error:
         return _error(_STATUSES.get(error.code, 500), error.code, str(error))
 

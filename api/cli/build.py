@@ -29,6 +29,11 @@ def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> N
             say(f"{damage.path}: {damage.reason}.")
         else:
             say(f"{damage.path}: damaged at offset {damage.offset} ({damage.reason}); the rest is used.")
+    if not (ranking := manifest.pagerank).converged:
+        say(
+            f"PageRank did not converge: after {ranking.iterations:,} iterations its residual is "
+            f"{ranking.residual:.1e}, so the scores are approximate."
+        )
     counts = manifest.counts
     print(
         f"Built graph {manifest.name} in {time.monotonic() - started:,.1f} s: {count(counts.nodes, 'node')} "

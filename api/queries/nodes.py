@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 from api.lookup import AtLevel, Url, find
+from api.queries.personalised import Personalised, personalised_rows
 from api.query import MAX_LIMIT, Rows
 from api.text import printable
 from crawler.errors import NotFoundError, UsageError
@@ -68,13 +69,24 @@ def node(
     return Rows.of([kind(*astuple(nodes.node(find(nodes, url or "") if id is None else id)))], kind)
 
 
-def pagerank(graph: Graph, url: Url | None = None, level: AtLevel = "page") -> Rows[Ranked]:
+def pagerank(
+    graph: Graph,
+    url: Url | None = None,
+    seeds: Annotated[
+        list[str],
+        Meta(description="URLs or host names to personalise from.", min_length=1, max_length=MAX_LIMIT),
+    ]
+    | None = None,
+    level: AtLevel = "page",
+) -> Rows[Ranked | Personalised]:
     """One node's PageRank, or all nodes, best first."""
     nodes = graph.level(level)
-    if url is None:
-        return Rows(nodes.num_nodes, nodes.ranked_rows)
-    id = find(nodes, url)
-    return Rows.of([Ranked(id, nodes.url(id), nodes.scores.item(id))])
+    id = None if url is None else find(nodes, url)
+    if seeds is not None:
+        return personalised_rows(graph, nodes, seeds, id)
+    if id is None:
+        return Rows(nodes.num_nodes, nodes.ranked_rows, (Ranked,))
+    return Rows.of([Ranked(id, nodes.url(id), nodes.scores.item(id))], Ranked)
 
 
 def _batch_item(

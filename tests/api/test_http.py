@@ -41,6 +41,13 @@ def column(answer, name):
     return [row[name] for row in answer["rows"]]
 
 
+async def test_personalised_pagerank_is_paged(api):
+    first = await api("pagerank", seeds=[NEWS, "b.test"], limit=2)
+    second = await api("pagerank", seeds=[NEWS, "b.test"], limit=2, cursor=first["next"])
+    assert first["rows"] + second["rows"] == (await api("pagerank", seeds=[NEWS, "b.test"], limit=4))["rows"]
+    assert column(first, "converged") == [True, True]
+
+
 async def test_stats_count_the_graph(api):
     answer = await api("stats")
     assert (answer["graph"], answer["total"], answer["next"]) == ("august", 1, None)
