@@ -82,9 +82,9 @@ def build(
             leftover.unlink()
         # The workers are gone, so PageRank has their memory.
         progress("Ranking", 0, 1)
-        convergence = rank(draft, counts.nodes)
+        convergence = rank(draft, counts.nodes, budget.ranking_bytes)
         for level, size in levels.items():
-            rank(level_folder(job, level), size.nodes)
+            rank(level_folder(job, level), size.nodes, budget.ranking_bytes)
             move_level(job, level, draft)
         progress("Ranking", 1, 1)
         if options.compress:

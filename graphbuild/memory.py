@@ -16,7 +16,7 @@ _SIZE = re.compile(r"\s*(\d{1,9}(?:\.\d+)?)\s*([MGT])(i?)B?\s*", re.IGNORECASE)
 
 
 class Budget(NamedTuple):
-    bytes: int
+    ranking_bytes: int  # For the main process, once the workers are gone.
     workers: int
     partition_weight: int
 
@@ -31,7 +31,7 @@ def divide(memory: str, workers: int) -> Budget:
     spare = int(total * (1 - _MAIN_SHARE)) - _MAIN_BYTES
     workers = min(workers, spare // (_IDLE_WORKER_BYTES + _BYTES_PER_WEIGHT * _LEAST_WEIGHT))
     weight = (spare // workers - _IDLE_WORKER_BYTES) // _BYTES_PER_WEIGHT
-    return Budget(total, workers, weight)
+    return Budget(spare, workers, weight)
 
 
 def parse_size(memory: str) -> int:
