@@ -15,6 +15,7 @@ from graphbuild.columns import Array
 from graphbuild.pagerank import DAMPING, pagerank
 
 ERROR = 1e-8
+PEERS = ["igraph", "NetworKit", "SciPy"]
 GRAPHS: dict[str, Callable[[float], Stored]] = {
     "cnr-2000": lambda scale: cnr_2000(),
     "web": lambda scale: generated(int(2e6 * scale), int(20e6 * scale), dangling=0.1),
@@ -73,7 +74,7 @@ def networkit_solver(pulls: csr_array, steps: int) -> Solver:
     return solve
 
 
-def compare(name: str, graph: Stored, repeat_s: float) -> None:
+def compare(name: str, graph: Stored, peers: list[str], repeat_s: float) -> None:
     forward, transpose, pulls = graph.forward, graph.transpose, pull_matrix(graph)
     # One step of SciPy's bounds the reference's error, whatever computed it.
     reference = pagerank(forward, transpose, tolerance=1e-14).scores
@@ -89,8 +90,8 @@ def compare(name: str, graph: Stored, repeat_s: float) -> None:
         "SciPy": lambda: lambda: nth(power_steps(pulls), steps),
     }
     rows, ours = {}, None
-    for solver, load in loaders.items():
-        solve, runs = load(), []
+    for solver in "yongyai", *peers:
+        solve, runs = loaders[solver](), []
         while sum(wall_s for wall_s, _ in runs) < repeat_s:
             started, cpu_s = time.perf_counter(), time.process_time()
             scores = solve()
@@ -113,11 +114,12 @@ def compare(name: str, graph: Stored, repeat_s: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=GRAPHS)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--scale", type=float, default=1.0, help="of the generated graphs' 20M edges")
     parser.add_argument("--repeat-s", type=float, default=2.0, help="repeat this long, and take the best run")
     options = parser.parse_args()
     for name in options.graphs:
-        compare(name, GRAPHS[name](options.scale), options.repeat_s)
+        compare(name, GRAPHS[name](options.scale), options.peers, options.repeat_s)
 
 
 if __name__ == "__main__":
