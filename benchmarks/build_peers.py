@@ -38,7 +38,9 @@ def usual(files: list[Path]) -> None:
     ids: dict[str, int] = {}
     edges = set()
     for path in files:
-        for record in gzip.decompress(path.read_bytes()).split(SEPARATOR)[1:]:
+        with gzip.open(path) as file:
+            records = file.read().split(SEPARATOR)[1:]
+        for record in records:
             url = record[5 : record.index(b"\n")].decode()
             source = ids.setdefault(url, len(ids))
             for link in LexborHTMLParser(record.partition(b"\r\n\r\n")[2]).css("a[href]"):
