@@ -15,10 +15,10 @@ from pathlib import Path
 import msgspec
 from isal import isal_zlib
 
-from crawler import capture, members, page, thai, urls, webbase
-from graphbuild import readers
+from crawler import capture, members, page, tables, thai, urls, webbase
+from graphbuild import columns, readers
 from graphbuild.manifest import Damaged
-from graphbuild.stages.bundles import replacing
+from graphbuild.stages import bundles
 
 FORMAT = 1
 
@@ -36,6 +36,7 @@ class StoredTable(msgspec.Struct, array_like=True):
     crc: int
     weight: int
     last_source: int
+    is_link_list: bool
 
 
 class Entry(msgspec.Struct):
@@ -75,7 +76,7 @@ class Cache:
 
     def save(self, entry: Entry) -> None:
         data = msgspec.msgpack.encode(entry)
-        with replacing(self.folder / f"{entry.name}.entry") as draft:
+        with bundles.replacing(self.folder / f"{entry.name}.entry") as draft:
             draft.write_bytes(_crc_bytes(data) + data)
 
     def holds(self, entry: Entry, sizes: list[int]) -> bool:
@@ -113,9 +114,10 @@ def checksum(path: Path, start: int = 0, end: int = 2**62) -> int:
 @cache
 def parser_version() -> str:
     """A digest of the code and the libraries that decide what a record gives."""
-    files = [Path(module.__file__ or "") for module in (capture, members, page, thai, urls, webbase)]
+    modules = capture, members, page, tables, thai, urls, webbase, columns, bundles
+    files = [Path(module.__file__ or "") for module in modules]
     files += [*sorted(Path(readers.__file__).parent.glob("*.py")), Path(__file__).parent / "stages/scan.py"]
-    libraries = [version(name) for name in ("ada-url", "selectolax", "w3lib")]
+    libraries = [version(name) for name in ("ada-url", "selectolax", "w3lib", "warcio")]
     return hashlib.sha256(repr((FORMAT, libraries, list(map(checksum, files)))).encode()).hexdigest()[:16]
 
 

@@ -11,6 +11,8 @@ from graphbuild import readers
 
 OPENING_BYTES = 2048  # Opening a file takes about as long as reading this much of one.
 
+_WRITTEN_BY_BUILDS = ("cache", "graphs", "build.json")
+
 
 class Span(NamedTuple):
     """The records that begin in a range of a file."""
@@ -23,7 +25,7 @@ class Span(NamedTuple):
 def find_inputs(workspace: Path, given: Sequence[Path]) -> list[Span]:
     """Each file once, in path order, as long as it is now. With none given, the workspace's repository."""
     if given:
-        files = {file for path in given for file in _files(path)}
+        files = {file for path in given for file in _files(path, workspace.resolve())}
     else:
         files = set(repository.site_files(workspace.resolve()))
     return [Span(file, 0, file.stat().st_size) for file in sorted(files, key=str)]
@@ -59,7 +61,7 @@ def _split(whole: Span, batch_bytes: int) -> Iterator[Span]:
     yield Span(path, start, end)
 
 
-def _files(path: Path) -> list[Path]:
+def _files(path: Path, workspace: Path) -> list[Path]:
     if not path.exists():
         raise NotFoundError(f"{path} does not exist; name a WebBase, WARC or link-list file, or a folder")
     real = path.resolve()
@@ -67,14 +69,18 @@ def _files(path: Path) -> list[Path]:
         return [real]
     if not real.is_dir():
         raise UsageError(f"{path} is neither a file nor a folder; save its content to a file first")
-    return repository.site_files(real) or list(_visible_files(real))
+    return list(_files_under(real, workspace))
 
 
-def _visible_files(folder: Path) -> Iterator[Path]:
+def _files_under(folder: Path, workspace: Path) -> Iterator[Path]:
+    """Of a workspace only the repository, and nothing that builds write."""
+    if site_files := repository.site_files(folder):
+        yield from site_files
+        return
     for path in folder.iterdir():
-        if path.name.startswith("."):
+        if path.name.startswith(".") or (folder == workspace and path.name in _WRITTEN_BY_BUILDS):
             continue
         if path.is_file():
             yield path
         elif path.is_dir() and not path.is_symlink():
-            yield from _visible_files(path)
+            yield from _files_under(path, workspace)

@@ -67,7 +67,7 @@ def remember_options(workspace: Path, settings: BuildSettings) -> Options:
     options = Options()
     if path.exists():
         options = read_json(path, _Remembered, "delete it and give the build's options again").options
-    choices = {name: getattr(settings, name) for name in Options.__struct_fields__}
+    choices = {name: getattr(settings, name) for name in ("keep_query", "compress")}
     if given := {name: value for name, value in choices.items() if value is not None}:
         options = msgspec.structs.replace(options, **given)
         workspace.mkdir(parents=True, exist_ok=True)

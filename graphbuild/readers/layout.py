@@ -11,7 +11,7 @@ from graphbuild.readers.rows import LOOKS_LIKE_URL
 
 _SOURCE = re.compile(r"source|src|\bfrom|from\b|referr?(?:ing|er)|origin|parent|ต้นทาง|จาก")
 _TARGET = re.compile(r"target|dest|dst|\bto\b|tourl|href|child|ปลายทาง|ไปยัง")
-_ANCHORS = (re.compile("anchor"), re.compile("text|label|ข้อความ"))
+_ANCHORS = tuple(map(re.compile, ("anchor ?text", "anchor", r"(?<!con)text|label|ข้อความ")))
 _NUMBER = re.compile(r"[\d.,\s-]*")
 
 
@@ -39,6 +39,12 @@ def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
         return None
     first = next(at for at, found in enumerate(with_urls) if len(found) > 1)
     header, names = _header(table[:first], columns)
+    if (
+        names
+        and len(names) == max(columns) == len(table[first][1]) - 1
+        and _NUMBER.fullmatch(table[first][1][0])
+    ):
+        names.insert(0, "")  # R numbers its rows, and gives that column no name.
 
     source, target = (_named(names, pattern, columns) for pattern in (_SOURCE, _TARGET))
     source = next(at for at in columns if at != target) if source is None else source
@@ -56,8 +62,8 @@ def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
     anchor: int | None
     if names:
         others = [at for at in range(len(names)) if at not in (source, target)]
-        anchor = next((at for name in _ANCHORS for at in others if name.search(names[at])), None)
-        width = len(names)
+        anchor = next((at for name in _ANCHORS if (at := _named(names, name, others)) is not None), None)
+        width = max(len(names), source + 1, target + 1)
     else:
         width = max(mode(map(len, data)), 3)
         anchor = ({0, 1, 2} - {source, target}).pop() if width == 3 else max(source, target) + 1

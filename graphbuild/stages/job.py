@@ -1,8 +1,9 @@
 """What the stages share: a scratch folder, the size of a task, and a way to run tasks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -34,6 +35,11 @@ class Job:
     def shared_among(self, workers: int, weight: int) -> "Job":
         """Make the partitions smaller if work of this weight would leave a worker idle."""
         return Job(self.scratch, min(self.partition_weight, max(weight // (2 * workers), 8 << 20)))
+
+    def buckets(self, samples: Iterable[list[int]], nodes: int, node_weight: int) -> list[tuple[int, int]]:
+        """Ranges of nodes with at most a partition's worth of sampled edges, and of nodes."""
+        even_cuts = range(0, nodes, max(self.partition_weight // node_weight, 1))
+        return list(pairwise(sorted({*even_cuts, *splitters(list(chain.from_iterable(samples))), nodes})))
 
     def sample(self, weights: Array, seed: int) -> Array:
         """Pick rows at equal steps of weight. A heavy row is picked several times."""

@@ -7,7 +7,6 @@ hosts' outlinks, and between domains, where the same steps repeat.
 
 from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -19,7 +18,7 @@ from graphbuild.columns import Array
 from graphbuild.manifest import LevelCounts
 from graphbuild.stages import arrays, bundles, groups, parts
 from graphbuild.stages.bundles import DRAFT, Bundle
-from graphbuild.stages.job import Job, Runner, splitters
+from graphbuild.stages.job import Job, Runner
 
 LEVELS = ("host", "domain")
 BACKLINK_FILES = ("transpose.bin", "transpose.idx", "in_links.bin", "in_links.idx", "linking_domains.bin")
@@ -80,11 +79,11 @@ def write_levels(job: Job, runner: Runner, ranges: int, pages: int, snapshot: Pa
 
     counts = {}
     for level, (nodes, fetched) in zip(LEVELS, sizes, strict=True):
-        targets = _buckets(job, samples, nodes)
+        targets = job.buckets(samples, nodes, WEIGHT)
         sampled = runner.run(
             f"Sorting {level} backlinks", partial(_backlinks, job, level, len(samples)), targets
         )
-        sources = _buckets(job, [by_source for by_source, _ in sampled], nodes)
+        sources = job.buckets([by_source for by_source, _ in sampled], nodes, WEIGHT)
         listed = runner.run(
             f"Sorting {level} outlinks", partial(_outlinks, job, level, len(targets)), sources
         )
@@ -115,13 +114,7 @@ def _page_buckets(job: Job, snapshot: Path, pages: int) -> list[Bucket]:
     for first in range(0, pages, BLOCK_NODES):
         degrees = transpose.degrees(first, min(first + BLOCK_NODES, pages))
         samples.append((first + job.sample(degrees * WEIGHT, first)).tolist())
-    return _buckets(job, samples, pages)
-
-
-def _buckets(job: Job, samples: list[list[int]], nodes: int) -> list[Bucket]:
-    even_cuts = range(0, nodes, max(job.partition_weight // WEIGHT, 1))
-    cuts = splitters([node for sample in samples for node in sample])
-    return list(pairwise(sorted({*even_cuts, *cuts, nodes})))
+    return job.buckets(samples, pages, WEIGHT)
 
 
 def _link_hosts(job: Job, snapshot: Path, pages: int, index: int, bucket: Bucket) -> list[int]:

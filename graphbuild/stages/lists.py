@@ -5,7 +5,6 @@ again as a run by source. A bucket of sources merges those into outlinks. A node
 """
 
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from graphbuild import adjacency
 from graphbuild.columns import ANCHOR, Array
 from graphbuild.stages import arrays, bundles, parts
 from graphbuild.stages.bundles import Bundle
-from graphbuild.stages.job import Job, Runner, splitters
+from graphbuild.stages.job import Job, Runner
 from graphbuild.stages.link import Edges, Linked
 
 BACKLINK_FILES = [
@@ -34,20 +33,14 @@ class Listed(NamedTuple):
 
 def write_lists(job: Job, runner: Runner, shards: int, linked: Linked, snapshot: Path) -> Listed:
     provisional = len(Bundle(job.path("ids"))["ids"]) - 1
-    targets = _buckets(job, linked.target_samples, provisional)
+    targets = job.buckets([linked.target_samples], provisional, NODE_WEIGHT)
     samples = runner.run("Sorting backlinks", partial(_backlinks, job, shards), targets)
-    sources = _buckets(job, [source for sample in samples for source in sample], linked.nodes)
+    sources = job.buckets(samples, linked.nodes, NODE_WEIGHT)
     counts = runner.run("Sorting outlinks", partial(_outlinks, job, len(targets)), sources)
     for kind, buckets, files in ("backlinks", targets, BACKLINK_FILES), ("outlinks", sources, OUTLINK_FILES):
         paths = [job.path(kind, index) for index in range(len(buckets))]
         runner.run(f"Writing {kind}", partial(parts.join, paths, snapshot), files)
     return Listed(*map(sum, zip(*counts, strict=True)))
-
-
-def _buckets(job: Job, samples: list[int], nodes: int) -> list[tuple[int, int]]:
-    """Ranges of nodes with a partition's worth of edges at most, and of nodes."""
-    even_cuts = range(0, nodes, max(job.partition_weight // NODE_WEIGHT, 1))
-    return list(pairwise(sorted({*even_cuts, *splitters(samples), nodes})))
 
 
 def _backlinks(job: Job, shards: int, index: int, bucket: tuple[int, int]) -> list[int]:

@@ -75,14 +75,14 @@ def _uncovered(file: Span, covered: set[tuple[int, int]]) -> Iterator[Span]:
 
 
 def _combine(cache: Cache, entries: list[Entry], numbers: dict[bytes, int], parsed: int) -> Scanned:
-    """Put everything in the order of the inputs, as if it had all been parsed now."""
-    placed: list[tuple[tuple[int, int], Table]] = []
+    """Put everything in the order of the inputs, link lists last, however it was batched."""
+    placed: list[tuple[tuple[bool, int, int], Table]] = []
     dropped: Counter[str] = Counter()
     for entry in entries:
         inputs = np.array([numbers[source.path] for source in entry.sources], np.uint32)
         dropped.update(entry.dropped)
         for number, table in enumerate(entry.tables):
-            place = int(inputs[table.last_source]), entry.sources[table.last_source].start
+            place = table.is_link_list, int(inputs[table.last_source]), entry.sources[table.last_source].start
             placed.append((place, Table(cache.table_path(entry, number), inputs, table.weight)))
     tables = [table for _, table in sorted(placed, key=lambda pair: pair[0])]
     damage = sorted((d for entry in entries for d in entry.damage), key=lambda d: (d.path, d.offset or 0))

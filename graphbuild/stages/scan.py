@@ -43,7 +43,7 @@ def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Sp
     def flush(number: int) -> _Rows:
         path = cache.table_path(entry, len(entry.tables))
         bundles.write(path, [rows.arrays()])
-        entry.tables.append(StoredTable(checksum(path), rows.weight, number))
+        entry.tables.append(StoredTable(checksum(path), rows.weight, number, bool(rows.listed)))
         return _Rows()
 
     for number, span in enumerate(batch):
@@ -55,6 +55,7 @@ def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Sp
                         rows.add(number, item, page)
                 case readers.Links():
                     entry.records += item.rows
+                    rows = flush(number) if rows.weight and not rows.listed else rows
                     rows.add_listed(number, item.by_source)
                 case readers.Damage():
                     dropped["damaged_records"] += 1
@@ -65,7 +66,7 @@ def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Sp
             del entry.damage[MAX_DAMAGE_LISTED:]
             if rows.weight >= table_weight:
                 rows = flush(number)
-        # The order of link lists decides anchors, so each ends its table, and tables go by their last input.
+        # The order of link lists decides anchors, so each has tables of its own.
         if rows.listed or (rows.weight and span is batch[-1]):
             rows = flush(number)
     entry.dropped = dict(dropped)

@@ -125,3 +125,22 @@ def test_as_of_builds_an_earlier_graph_again(tmp_path):
 def test_an_unusable_date_or_size_is_refused(setting):
     with pytest.raises(UsageError, match=r"--as-of|--memory"):
         BuildSettings(**setting)
+
+
+def test_a_page_gives_the_anchor_whenever_a_link_list_joins_it(tmp_path):
+    for name in "ac":
+        write(tmp_path / f"{name}.gz", [page(f"http://{name}.test/", ("/1", "from the page"))])
+    build(tmp_path, [tmp_path])
+    (tmp_path / "b.csv").write_text(
+        "source\ttarget\tcontext\ttext\nhttp://a.test/\thttp://a.test/1\tx\tlisted\n"
+    )
+    manifest = build(tmp_path, [tmp_path])
+    graph = Graph.open(tmp_path)
+    assert (manifest.parsed, manifest.damage) == (1, [])
+    assert graph.anchor_rows(graph.id("a.test/1"))[0].text == "from the page"
+
+
+def test_a_link_list_as_r_writes_it(tmp_path):
+    (tmp_path / "r.tsv").write_text("source\ttarget\n1\thttp://a.test/\thttp://b.test/\n\n")
+    build(tmp_path, [tmp_path / "r.tsv"])
+    assert Graph.open(tmp_path).outlinks(0).tolist() == [1]
