@@ -22,6 +22,13 @@ class ServeSettings(msgspec.Struct, frozen=True, kw_only=True):
         str, Meta(description="Address to listen on. Any but loopback lets other machines in.", min_length=1)
     ] = "127.0.0.1"
     port: Annotated[int, Meta(description="Port to listen on; 0 takes a free one.", ge=0, le=65535)] = 8080
+    seeds: Annotated[
+        tuple[str, ...],
+        Meta(description="Seed files or URLs. With them, it crawls and rebuilds as it serves."),
+    ] = ()
+    refresh_every: Annotated[
+        str | None, Meta(description="Revisit the stored pages this often, such as 30d or 12h.")
+    ] = None
 
 
 SECTIONS: dict[str, type[msgspec.Struct]] = {

@@ -34,6 +34,12 @@ class Snapshots:
             del self._open[next(iter(self._open))]  # The least recently used.
         return graph
 
+    def close_removed(self) -> None:
+        """Let go of snapshots that were deleted, whose disk space an open map would hold."""
+        for key, (_, graph) in list(self._open.items()):
+            if not graph.folder.exists():
+                self._open.pop(key, None)
+
     def _identity(self, name: str) -> object:
         try:
             folder = os.stat(f"{self._graphs}/{name}")  # noqa: PTH116 - pathlib takes five times as long

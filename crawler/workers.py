@@ -114,7 +114,7 @@ class Worker:
                 pass_fds=descriptors,
                 stdin=subprocess.PIPE,  # Never written: it closes when this process dies.
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the parent, which knows when it is safe to stop.
+                process_group=0,  # Ctrl-C is for the parent, which knows when it is safe to stop.
             )
 
 
@@ -179,6 +179,7 @@ def _die_with_parent() -> None:
 def _serve(connection_descriptor: int, shared_descriptor: int) -> None:
     connection: Connection[Any, Any] = Connection(connection_descriptor)
     _limits.watch(_step_number(shared_descriptor))
+    os.nice(5)  # The parent may have queries to answer.
     gc.set_threshold(50_000)  # Tasks make many objects and few cycles.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):

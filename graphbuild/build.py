@@ -47,6 +47,8 @@ def build(
     settings: BuildSettings = BuildSettings(),  # noqa: B008 - frozen
     progress: Progress | None = None,
     sizes: TaskSizes = TaskSizes(),  # noqa: B008
+    *,
+    interim: bool = False,
 ) -> Manifest:
     """Build a snapshot of `inputs`, or of the workspace's repository, and make it the current one.
 
@@ -94,6 +96,7 @@ def build(
         manifest = Manifest(
             name=name,
             created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
+            interim=interim,
             options=options,
             counts=counts,
             parsed=scanned.parsed,

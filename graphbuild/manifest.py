@@ -62,6 +62,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
     created: str  # ISO 8601, UTC
+    interim: bool = False  # the live service will remove it
     options: Options
     counts: Counts
     parsed: int  # the records that this build did not find in the cache

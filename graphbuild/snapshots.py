@@ -4,16 +4,17 @@ import os
 import shutil
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 import msgspec
 
-from crawler.errors import NotFoundError, UsageError
+from crawler import repository
+from crawler.errors import FormatError, NotFoundError, UsageError, YongyaiError
 from crawler.lock import exclusive
-from graphbuild.manifest import FORMAT, MANIFEST, Options, read_json, write_json
+from graphbuild.manifest import FORMAT, MANIFEST, Input, Manifest, Options, read_json, write_json
 from graphbuild.settings import BuildSettings
 
 GRAPHS = "graphs"
@@ -105,6 +106,33 @@ def publish(draft: Path, workspace: Path, name: str) -> None:
     draft.rename(graphs / name)
     link.replace(graphs / CURRENT)
     _sync(graphs)
+
+
+def prune_interim(workspace: Path, keep: int) -> None:
+    """Remove the live service's interim snapshots but the newest. The current one always stays."""
+    interim = []
+    for name in names(workspace):
+        folder = workspace / GRAPHS / name
+        with suppress(FormatError):
+            manifest = read_json(folder / MANIFEST, Manifest, "")
+            # One that a user has renamed is meant to stay.
+            if manifest.interim and manifest.name == name:
+                interim.append(((folder / MANIFEST).stat().st_mtime_ns, folder))
+    for _, folder in sorted(interim, reverse=True)[keep:]:
+        if not folder.samefile(workspace / GRAPHS / CURRENT):
+            # Renamed first, so that it is whole for as long as it has its name.
+            shutil.rmtree(folder.rename(folder.with_name(f".build-{folder.name}")), ignore_errors=True)
+
+
+def is_up_to_date(workspace: Path) -> bool:
+    """Whether the current snapshot is one that stays, and has all of the repository."""
+    with suppress(YongyaiError, OSError, msgspec.DecodeError):
+        folder = locate(workspace)
+        manifest = read_json(folder / MANIFEST, Manifest, "")
+        built = msgspec.json.decode((folder / "inputs.json").read_bytes(), type=list[Input])
+        stored = [file.stat().st_size for file in repository.site_files(workspace)]
+        return not (manifest.interim or manifest.options.as_of) and [file.size for file in built] == stored
+    return False
 
 
 def _is_name(name: str) -> bool:

@@ -79,7 +79,7 @@ class _Version(argparse.Action):
 
 def _add_demo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-serve", action="store_true", help="Stop before serving.")
-    _add_fields(parser, fields(SECTIONS["serve"]).values())
+    _add_fields(parser, (fields(SECTIONS["serve"])[name] for name in ("host", "port")))
     parser.epilog = f"Without -d, the demo has its own workspace, ./{DEMO_WORKSPACE}."
 
 
@@ -100,7 +100,7 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_serve(parser: argparse.ArgumentParser) -> None:
-    _add_settings(parser, "serve")
+    _add_settings(parser, "serve", "crawl", "build")
 
 
 def _add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
@@ -142,6 +142,6 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "demo": ("Crawl, build and serve a sample Thai web, with no internet.", _add_demo),
     "crawl": ("Crawl from seeds, or resume the workspace's crawl, and then build.", _add_crawl),
     "build": ("Build a snapshot of the graph.", _add_build),
-    "serve": ("Answer queries over HTTP.", _add_serve),
+    "serve": ("Answer queries over HTTP, and with --seeds crawl and rebuild meanwhile.", _add_serve),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 from api.cli.arguments import QUESTIONS, parse
 from api.cli.ask import ask
 from api.cli.terminal import DEFAULT_WORKSPACE
-from api.settings import ServeSettings, Settings
+from api.settings import Settings
 from crawler.errors import UsageError
 from graphbuild.settings import BuildSettings
 
@@ -23,7 +23,7 @@ def run(words: Sequence[str]) -> None:
     elif name == "demo":
         from api.cli.demo import demo
 
-        demo(chosen, Settings(given).get(ServeSettings), then_serve="no_serve" not in given)
+        demo(chosen, Settings(given), then_serve="no_serve" not in given)
     elif name == "crawl":
         from api.cli.crawl import crawl_command
 
@@ -36,4 +36,4 @@ def run(words: Sequence[str]) -> None:
     else:
         from api.cli.serve import serve
 
-        serve(workspace, Settings(given, workspace).get(ServeSettings))
+        serve(workspace, Settings(given, workspace))

@@ -25,13 +25,12 @@ from graphbuild.snapshots import check_name, remember_options
 
 def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
     crawl_settings, build_settings = settings.get(CrawlSettings), settings.get(BuildSettings)
-    if is_demo(workspace):
-        raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
+    refuse_demo(workspace)
     if not sources and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
     if then_build and build_settings.name is not None:
         check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
-    seeds = _seeds(sources) if sources else []
+    seeds = load_seeds(sources) if sources else []
     if settings.path:
         say(f"Settings from {settings.path}.")
     remember_options(workspace, build_settings)
@@ -43,7 +42,12 @@ def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, t
         print(f"Next: `{command('build', workspace)}`.")
 
 
-def _seeds(sources: Sequence[str]) -> list[str]:
+def refuse_demo(workspace: Path) -> None:
+    if is_demo(workspace):
+        raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
+
+
+def load_seeds(sources: Sequence[str]) -> list[str]:
     seeds = read_seeds(sources)
     for source, line, text in seeds.rejected:
         say(f"{source}, line {line}: no usable address in {text[:100]!r}")

@@ -12,12 +12,12 @@ from api.cli.terminal import DEMO_WORKSPACE, say
 from api.demo.web import sample_web
 from api.demo.workspace import claim
 from api.queries import QUERIES
-from api.settings import ServeSettings
+from api.settings import Settings
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 
 
-def demo(workspace: Path | None, settings: ServeSettings, then_serve: bool) -> None:
+def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
     workspace = workspace or DEMO_WORKSPACE
     claim(workspace)
     say("The demo crawls invented Thai sites that are served on this machine.")

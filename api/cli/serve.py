@@ -1,30 +1,63 @@
 """`yongyai serve`."""
 
-import asyncio
+import logging
+import re
 from pathlib import Path
 
 import uvloop
 
+from api.cli.crawl import load_seeds, refuse_demo
 from api.cli.signals import on_stop_signal
-from api.cli.terminal import say
-from api.server import PREFIX, listening
-from api.settings import ServeSettings
-from api.snapshots import NoGraphError, Snapshots
+from api.cli.terminal import count, say
+from api.http.server import PREFIX, listening
+from api.service import Service
+from api.settings import ServeSettings, Settings
+from api.snapshots import NoGraphError
+from crawler.crawl import Crawl
+from crawler.errors import UsageError
+from crawler.settings import CrawlSettings
+from graphbuild.settings import BuildSettings
+
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
-def serve(workspace: Path, settings: ServeSettings) -> None:
-    uvloop.run(_serve(Snapshots(workspace), settings))
+def serve(workspace: Path, settings: Settings) -> None:
+    own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
+    every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
+    service = Service(workspace, crawl, settings.get(BuildSettings), every_s)
+    if own.seeds or every_s or crawl.refresh:
+        refuse_demo(workspace)
+        service.add_seeds(load_seeds(own.seeds) if own.seeds else [])
+        uvloop.run(_check_crawl(workspace, crawl))
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("api").setLevel(logging.INFO)
+    uvloop.run(_serve(service, own))
 
 
-async def _serve(snapshots: Snapshots, settings: ServeSettings) -> None:
+async def _check_crawl(workspace: Path, settings: CrawlSettings) -> None:
+    """Fail now, and not in the background, if the crawl cannot start."""
+    async with Crawl(workspace, settings):
+        budget = count(settings.max_pages, "page") if settings.max_pages else "none"
+        say(f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}.")
+
+
+async def _serve(service: Service, settings: ServeSettings) -> None:
     try:
-        subject = f"graph {snapshots.get().name}"
+        subject = f"graph {service.snapshots.get().name}"
     except NoGraphError as error:
-        say(f"Waiting for a first build: {error}")
+        say("Waiting for a first build" + ("." if settings.seeds else f": {error}"))
         subject = "nothing yet"
-    stopped = asyncio.Event()
-    with on_stop_signal(stopped.set):
-        async with listening(snapshots, settings) as base:
+    with on_stop_signal(service.stop):
+        async with listening(service, settings) as base:
             print(f"Serving {subject} at {base}", flush=True)
-            say(f"Try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops the server.")
-            await stopped.wait()
+            say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
+            await service.run()
+
+
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*(s|sec|m|min|h|hour|d|day|w|week)s?\s*", text.lower())
+    if not (found and float(found[1])):
+        raise UsageError(
+            f"--refresh-every cannot be {text[:40]!r}; give a time with its unit, like 30d or 12h"
+        )
+    return float(found[1]) * _UNITS_S[found[2][0]]

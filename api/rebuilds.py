@@ -1,0 +1,81 @@
+"""The live service's builds. They run in another process, and take at most a third of the time.
+
+While a crawl goes on they are *interim*, and are removed once superseded. The one that ends a crawl, and one
+that was asked for, stay.
+"""
+
+import asyncio
+import logging
+import time
+from pathlib import Path
+
+import msgspec
+
+from crawler.errors import YongyaiError
+from crawler.workers import Workers
+from graphbuild import snapshots
+from graphbuild.settings import BuildSettings
+
+KEPT_INTERIM = 3  # So that a cursor outlives a few swaps.
+
+_REST = 2  # Times the last build's length.
+_FIRST_REST_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Rebuilds:
+    def __init__(self, workspace: Path, settings: BuildSettings) -> None:
+        self._workspace = workspace
+        self._settings = msgspec.structs.replace(settings, name=None, as_of=None, from_scratch=False)
+        self._requested = self._finished = False
+        self._built = 0  # How many pages had been fetched at the last build.
+        self._due = 0.0
+        self.running = False
+        self.count = 0
+        self.last_s: float | None = None
+        self.error = ""
+
+    def request(self) -> None:
+        self._requested = True
+
+    def finish(self) -> None:
+        """Note that the crawl has come to its end."""
+        self._finished = True
+
+    async def step(self, fetched: int) -> None:
+        """Build if it is time to, given how many pages the service has fetched."""
+        started = time.monotonic()
+        if self._finished:
+            self._finished = not await asyncio.to_thread(snapshots.is_up_to_date, self._workspace)
+        if not self._due and fetched:
+            self._due = started + _FIRST_REST_S
+        lasting = self._requested or self._finished
+        if not lasting and not (fetched > self._built and started >= self._due):
+            return
+        self._requested = self._finished = False
+        self.running = True
+        try:
+            with Workers(1) as worker:
+                work = worker.submit(_build, self._workspace, self._settings, interim=not lasting)
+                name = await asyncio.wrap_future(work)
+        except (YongyaiError, OSError) as error:
+            if str(error) != self.error:
+                log.error("The build failed: %s", error)
+            self.error = str(error)
+        else:
+            self.count, self.error, self.last_s = self.count + 1, "", time.monotonic() - started
+            self._built = fetched
+            log.info("Now serving graph %s, built in %.1f s.", name, self.last_s)
+        finally:
+            self.running = False
+        rest_s = max(_REST * (time.monotonic() - started), 10 if self.error else _FIRST_REST_S)
+        self._due = time.monotonic() + rest_s
+
+
+def _build(workspace: Path, settings: BuildSettings, *, interim: bool) -> str:
+    from graphbuild.build import build
+
+    name = build(workspace, settings=settings, interim=interim).name
+    snapshots.prune_interim(workspace, keep=KEPT_INTERIM)
+    return name
