@@ -17,7 +17,6 @@ from msgspec import Meta
 from api import cursors
 from api.snapshots import Snapshots
 from api.values import convert
-from crawler.errors import UsageError
 
 Row = TypeVar("Row", bound=msgspec.Struct)
 
@@ -33,7 +32,6 @@ class Rows(Generic[Row]):
     total: int
     read: Callable[[int, int], Sequence[Row]]  # from an offset, at most so many
     kinds: tuple[type[Row], ...] = ()  # which of the query's row types these are, if not any of them
-    slow: bool = False  # whether `read` may take seconds
 
     @staticmethod
     def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":
@@ -58,22 +56,28 @@ class Answer:
 class Question:
     """About a workspace. A crawl moves on, so there is no cursor into its answers."""
 
-    def __init__(self, function: Callable[..., Rows[Any]], default_limit: int = DEFAULT_LIMIT) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Rows[Any]],
+        default_limit: int = DEFAULT_LIMIT,
+        slow: bool | Callable[[Any], bool] = False,  # or a test of the parameters, which are its attributes
+    ) -> None:
         signature = inspect.signature(function)
         self.name = function.__name__
         self.description = inspect.getdoc(function) or ""
         (row,) = get_args(signature.return_annotation)
-        self._kinds = get_args(row) or (row,)
+        self.kinds = get_args(row) or (row,)
         self._function = function
         self._default_limit = default_limit
+        self._slow = slow
         self._own = dict(list(signature.parameters.items())[1:])
 
     @property
     def columns(self) -> list[str]:
-        return _columns(self._kinds)
+        return _columns(self.kinds)
 
     def columns_of(self, answer: Answer) -> list[str]:
-        return _columns(answer.rows.kinds or self._kinds)
+        return _columns(answer.rows.kinds or self.kinds)
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:
@@ -91,9 +95,21 @@ class Question:
 
     def answer_in(self, workspace: Path, values: Mapping[str, object]) -> Answer:
         """Answer for `values` as they were typed. A limit of 0 means all rows."""
-        *own, limit = msgspec.structs.astuple(convert(values, self.parameters))
-        rows = self._function(workspace, *own)
-        return Answer(None, None, rows, 0, min(limit or rows.total, rows.total))
+        return self.prepare(Snapshots(workspace), convert(values, self.parameters))()
+
+    def is_slow(self, given: Any) -> bool:
+        """Whether the answer for these parameters may take over a few milliseconds."""
+        return self._slow(given) if callable(self._slow) else self._slow
+
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+        """Choose what to read. The work that is returned may be done on any thread."""
+        *own, limit = msgspec.structs.astuple(given)
+
+        def answer() -> Answer:
+            rows = self._function(snapshots.workspace, *own)
+            return Answer(None, None, rows, 0, min(limit or rows.total, rows.total))
+
+        return answer
 
 
 class Query(Question):
@@ -110,23 +126,21 @@ class Query(Question):
             ("cursor", Annotated[str | None, Meta(description="`next` from the answer before.")], None),
         ]
 
-    def answer_in(self, workspace: Path, values: Mapping[str, object]) -> Answer:
-        return self.answer(Snapshots(workspace), values, bounded=False)
-
-    def answer(self, snapshots: Snapshots, values: Mapping[str, object], *, bounded: bool) -> Answer:
-        """Answer for `values` as they were typed. Unless `bounded`, any limit goes and 0 means all rows."""
-        *own, name, limit, cursor = msgspec.structs.astuple(convert(values, self.parameters))
-        if bounded and not 1 <= limit <= MAX_LIMIT:
-            raise UsageError(f"`limit` must be from 1 to {MAX_LIMIT}; pass `next` as `cursor` for more rows")
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+        *own, name, limit, cursor = msgspec.structs.astuple(given)
         question = (self.name, own)
         if cursor:
             graph, start = cursors.resume(cursor, question, snapshots, name)
         else:
             graph, start = snapshots.get(name), 0
-        rows = self._function(graph, *own)
-        stop = min(start + limit, rows.total) if limit else rows.total
-        following = cursors.issue(graph, question, stop) if stop < rows.total else None
-        return Answer(graph.name, following, rows, start, stop)
+
+        def answer() -> Answer:
+            rows = self._function(graph, *own)
+            stop = min(start + limit, rows.total) if limit else rows.total
+            following = cursors.issue(graph, question, stop) if stop < rows.total else None
+            return Answer(graph.name, following, rows, start, stop)
+
+        return answer
 
 
 def _columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:

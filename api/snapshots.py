@@ -18,7 +18,7 @@ class NoGraphError(NotFoundError):
 
 class Snapshots:
     def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._graphs = str(workspace / GRAPHS)
         self._open: dict[str, tuple[object, Graph]] = {}
 
@@ -49,8 +49,8 @@ class Snapshots:
 
     def _load(self, name: str | None) -> Graph:
         try:
-            return Graph.open(self._workspace, name)
+            return Graph.open(self.workspace, name)
         except NotFoundError as error:
-            if names(self._workspace) or name:
+            if names(self.workspace) or name:
                 raise
             raise NoGraphError(f"{error}, or name another workspace with -d") from None

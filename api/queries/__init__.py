@@ -8,10 +8,11 @@ QUERIES = {
     query.name: query
     for query in (
         Query(stats),
-        Query(node, default_limit=MAX_LIMIT),  # A batch comes back whole.
+        # A batch comes back whole.
+        Query(node, default_limit=MAX_LIMIT, slow=lambda given: len(given.urls or ()) > 50),
         Query(outlinks),
         Query(backlinks),
         Query(anchors),
-        Query(pagerank),
+        Query(pagerank, slow=lambda given: given.seeds is not None),
     )
 }

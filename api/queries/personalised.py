@@ -30,7 +30,7 @@ def personalised_rows(
         ids = ranking[offset : offset + limit].tolist() if id is None else [id]
         return [Personalised(node, nodes.url(node), result.scores.item(node), *result[1:]) for node in ids]
 
-    return Rows(nodes.num_nodes if id is None else 1, read, (Personalised,), slow=True)
+    return Rows(nodes.num_nodes if id is None else 1, read, (Personalised,))
 
 
 def _seed_ids(graph: Graph, nodes: Level[Any, Any], seed: str) -> list[range]:

@@ -6,10 +6,10 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from api.requests import MAX_BODY_BYTES
-from api.server import listening
+from api.http.requests import MAX_BODY_BYTES
+from api.http.server import listening
+from api.service import Service
 from api.settings import ServeSettings
-from api.snapshots import Snapshots
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
 from tests.api.sample import FANS, HOME, LONELY, LONG, NEWS, webbase
@@ -30,7 +30,7 @@ async def api(workspace):
             return await response.json()
 
     async with (
-        listening(Snapshots(workspace), ServeSettings(port=0)) as base,
+        listening(Service(workspace), ServeSettings(port=0)) as base,
         aiohttp.ClientSession(f"{base}/api/v1/") as session,
     ):
         get.session, get.base = session, URL(base)

@@ -13,12 +13,13 @@ from typing import Any
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from api import explorer
 from api.formats import error_json, to_json
+from api.http.requests import request_values
 from api.queries import QUERIES
-from api.requests import request_values
+from api.service import Service
 from api.settings import ServeSettings
-from api.snapshots import Snapshots
-from api.values import suggest
+from api.values import convert, suggest
 from crawler.errors import YongyaiError
 
 PREFIX = "/api/v1/"
@@ -34,9 +35,9 @@ _slow_answers = ThreadPoolExecutor(1)  # One at a time, since each may take the 
 
 
 @asynccontextmanager
-async def listening(snapshots: Snapshots, settings: ServeSettings) -> AsyncIterator[str]:
+async def listening(service: Service, settings: ServeSettings) -> AsyncIterator[str]:
     """Serve the API inside the block, and give its base URL."""
-    runner = web.ServerRunner(web.Server(partial(_handle, snapshots)), shutdown_timeout=2)
+    runner = web.ServerRunner(web.Server(partial(_handle, service)), shutdown_timeout=2)
     await runner.setup()
     try:
         with closing(await _bind(runner, settings)) as server:
@@ -61,7 +62,17 @@ async def _bind(runner: web.ServerRunner, settings: ServeSettings) -> asyncio.Se
         ) from None
 
 
-async def _handle(snapshots: Snapshots, request: web.BaseRequest) -> web.Response:
+async def _handle(service: Service, request: web.BaseRequest) -> web.Response:
+    async def ask(name: str, values: Any) -> Any:
+        query = QUERIES[name]
+        answer = query.prepare(service.snapshots, convert(values, query.parameters))()
+        return answer, [row for block in answer.blocks() for row in block]
+
+    if (
+        not request.path.startswith("/api")
+        and (page := await explorer.handle(request, service, "", ask)) is not None
+    ):
+        return page
     query = _ROUTES.get(request.path)
     if query is None and request.path != "/":
         return _error(404, "not_found", f"there is no such route; {suggest(request.path, _ROUTES)}")
@@ -72,11 +83,12 @@ async def _handle(snapshots: Snapshots, request: web.BaseRequest) -> web.Respons
     if query is None:
         return web.json_response({"queries": {path: query.description for path, query in _ROUTES.items()}})
     try:
-        answer = query.answer(snapshots, await request_values(request, query.parameters), bounded=True)
-        if answer.rows.slow:
-            body = await asyncio.wrap_future(_slow_answers.submit(b"".join, to_json(answer)))
+        given = convert(await request_values(request, query.parameters), query.parameters)
+        work = query.prepare(service.snapshots, given)
+        if query.is_slow(given):
+            body = await asyncio.wrap_future(_slow_answers.submit(lambda: b"".join(to_json(work()))))
         else:
-            body = b"".join(to_json(answer))
+            body = b"".join(to_json(work()))
         return web.Response(body=body, headers=_HEADERS)
     except YongyaiError as error:
         return _error(_STATUSES.get(error.code, 500), error.code, str(error))
