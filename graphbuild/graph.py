@@ -62,11 +62,11 @@ class Graph(Level[Node, Link]):
         super().__init__(folder, read_manifest(folder), "page")
         n = self.num_nodes
         self._labels = Lists(folder, "labels", n, "<u4")
-        self._anchors = Lists(folder, "anchors", n, ANCHOR)
-        self._texts = Strings(folder, "texts", len(self._anchors.values))
-        self._captured = map_column(folder / "captured.bin", "<u4").data
+        self.anchors = Lists(folder, "anchors", n, ANCHOR)
+        self.texts = Strings(folder, "texts", len(self.anchors.values))
+        self.captured = map_column(folder / "captured.bin", "<u4").data
         self._captures = map_column(folder / "captures.bin", CAPTURE)
-        self._titles = Strings(folder, "titles", len(self._captured))
+        self.titles = Strings(folder, "titles", len(self.captured))
         self._ids = db.DB()
         try:
             self._ids.open(str(folder / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
@@ -102,13 +102,13 @@ class Graph(Level[Node, Link]):
         return max(found, key=lambda id: (self.node(id).fetched, self.scores[id]), default=None)
 
     def num_anchors(self, id: int) -> int:
-        return len(self._anchors[self._checked(id)])
+        return len(self.anchors[self._checked(id)])
 
     def node(self, id: int) -> Node:
         id = self._checked(id)
         title, fetched, merged, status, seed, thai_share = "", False, 0, None, False, None
-        if (row := find_row(self._captured, id)) is not None:
-            title = self._titles[row]
+        if (row := find_row(self.captured, id)) is not None:
+            title = self.titles[row]
             _, _, _, merged, share, status, fetched, seed = self._captures[row].item()
             status = None if status == LISTED else status
             thai_share = round(share, 4) if fetched and status else None
@@ -118,7 +118,7 @@ class Graph(Level[Node, Link]):
 
     def record(self, id: int) -> tuple[str, int] | None:
         """The input file (relative to the workspace, if inside it) and offset of a node's capture."""
-        if (row := find_row(self._captured, self._checked(id))) is None:
+        if (row := find_row(self.captured, self._checked(id))) is None:
             return None
         capture = self._captures[row]
         return self.inputs[capture["input"]].path, int(capture["offset"])
@@ -133,7 +133,7 @@ class Graph(Level[Node, Link]):
         rows = []
         for target in self.forward.take(id, np.array(positions, np.int64)).tolist():
             label = self._labels[target].item(self.transpose.position(target, id))
-            text = self._texts[self._anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
+            text = self.texts[self.anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
             rows.append(Link(target, self._urls[target], self.scores.item(target), text, bool(label & 1)))
         return rows
 
@@ -141,8 +141,8 @@ class Graph(Level[Node, Link]):
         id = self._checked(id)
         sources, positions = self._ranked_backlinks(id, offset, limit)
         labels = self._labels[id].take(positions).tolist()
-        before = self._anchors.offsets[id] - 1
-        texts = {label: self._texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}
+        before = self.anchors.offsets[id] - 1
+        texts = {label: self.texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}
         # The hottest loop of the API, so it cuts the URLs out itself.
         data, at = self._urls.data, self._urls.offsets
         return [
@@ -155,9 +155,9 @@ class Graph(Level[Node, Link]):
     def anchor_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Anchor]:
         """The non-empty texts of the edges into a node, commonest first. There are `num_anchors(id)` rows."""
         id = self._checked(id)
-        counts = self._anchors[id][window(offset, limit)].tolist()
-        first = self._anchors.offsets[id] + offset
-        return [Anchor(self._texts[row], *pair) for row, pair in enumerate(counts, first)]
+        counts = self.anchors[id][window(offset, limit)].tolist()
+        first = self.anchors.offsets[id] + offset
+        return [Anchor(self.texts[row], *pair) for row, pair in enumerate(counts, first)]
 
     def _look_up(self, url: str) -> int | None:
         value = self._ids.get(url.encode())

@@ -50,7 +50,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         self.transpose = Adjacency(folder, f"{prefix}transpose", n)
         self.scores = map_column(folder / f"{prefix}pagerank.bin", "<f8")
         self.linking_domains = map_column(folder / f"{prefix}linking_domains.bin", "<u4")
-        self._ranking = map_column(folder / f"{prefix}ranking.bin", "<u4")
+        self.ranking = map_column(folder / f"{prefix}ranking.bin", "<u4")
         self._urls = Strings(folder, f"{prefix}urls", n)
         self._hubs = map_column(folder / f"{prefix}hubs.bin", "<u4").data
         self._hub_orders = Lists(folder, f"{prefix}hub_orders", len(self._hubs), "<u4")
@@ -94,7 +94,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
 
     def ranked_rows(self, offset: int = 0, limit: int | None = None) -> list[Ranked]:
         """All nodes, best-ranked first and then by id. There are `num_nodes` rows."""
-        ids = self._ranking[window(offset, limit)].tolist()
+        ids = self.ranking[window(offset, limit)].tolist()
         return [Ranked(id, self._urls[id], self.scores.item(id)) for id in ids]
 
     def to_scipy(self) -> "csr_array":

@@ -20,7 +20,7 @@ from crawler.errors import UsageError
 
 QUESTIONS: dict[str, Question] = {**CRAWL_QUESTIONS, **QUERIES}
 
-_LISTS = {"crawl": "seeds", "build": "inputs"}
+_LISTS = {"crawl": "seeds", "build": "inputs", **dict.fromkeys(QUESTIONS, "subjects")}
 _METAVARS = {inspect.IntType: "N", inspect.FloatType: "NUMBER"}
 
 
@@ -59,7 +59,26 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
             vars(given).setdefault(listed, []).append(word)
         else:
             _refuse(word, commands.choices[given.command])
+    if "subjects" in given:
+        _name_subjects(vars(given), commands.choices[given.command])
     return vars(given)
+
+
+def _subjects(query: Question) -> list[Field]:
+    """The parameters that need no flag: the URL, and whatever is required."""
+    return [f for f in fields(query.parameters).values() if f.name == "url" or f.default is msgspec.NODEFAULT]
+
+
+def _name_subjects(given: dict[str, Any], parser: argparse.ArgumentParser) -> None:
+    words, names = given.pop("subjects"), [field.name for field in _subjects(QUESTIONS[given["command"]])]
+    if names == ["q"]:  # The words of a search need no quotes.
+        words = [" ".join(words)]
+    if len(words) > len(names):
+        _refuse(words[len(names)], parser)
+    for name, word in zip(names, words, strict=False):
+        if name in given:
+            raise UsageError(f"`{name}` is given twice; give it once")
+        given[name] = word
 
 
 def _refuse(word: str, parser: argparse.ArgumentParser) -> NoReturn:
@@ -111,10 +130,10 @@ def _add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
 
 
 def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:
-    parameters = fields(query.parameters)
-    if "url" in parameters:
-        parser.add_argument("subject", nargs="?", metavar="URL", help=parameters["url"].description)
-    _add_fields(parser, parameters.values())
+    for field in _subjects(query):
+        name = field.name.upper()
+        parser.add_argument("subjects", action="append", nargs="?", metavar=name, help=field.description)
+    _add_fields(parser, fields(query.parameters).values())
     formats = parser.add_mutually_exclusive_group()
     for name, description in {
         "json": "Print JSON, shaped as over HTTP.",

@@ -8,17 +8,11 @@ from api import formats
 from api.cli.page import show_page
 from api.cli.terminal import count, say
 from api.query import Question
-from crawler.errors import UsageError
 
 
 def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:
     values = dict(given)
     style = values.pop("format", "table")
-    if "subject" in values:
-        if "url" in values:
-            raise UsageError("the URL is given twice; give it once")
-        values["url"] = values.pop("subject")
-
     answer = query.answer_in(workspace, values)
     if style == "table" and query.name == "page":
         show_page(*answer.rows.read(0, 1))

@@ -2,6 +2,7 @@
 
 from api.queries.links import anchors, backlinks, outlinks
 from api.queries.nodes import node, pagerank, stats
+from api.queries.search import search
 from api.query import MAX_LIMIT, Query
 
 QUERIES = {
@@ -14,5 +15,6 @@ QUERIES = {
         Query(backlinks),
         Query(anchors),
         Query(pagerank, slow=lambda given: given.seeds is not None),
+        Query(search, slow=True),
     )
 }
