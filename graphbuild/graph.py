@@ -1,5 +1,6 @@
 """A snapshot, opened for reading."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -10,9 +11,9 @@ from berkeleydb import db
 
 from crawler import urls
 from crawler.errors import FormatError, UsageError
-from graphbuild.columns import ANCHOR, CAPTURE, LISTED, Lists, Strings, map_column
+from graphbuild.columns import ANCHOR, CAPTURE, LISTED, Array, Lists, Strings, map_column
 from graphbuild.groups import GroupGraph
-from graphbuild.level import Level, LevelName, find_row, window
+from graphbuild.level import Flag, Level, LevelName, find_row, window
 from graphbuild.manifest import Input, read_manifest
 from graphbuild.snapshots import locate
 
@@ -115,6 +116,12 @@ class Graph(Level[Node, Link]):
         degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
         score = self.scores.item(id)
         return Node(id, self._urls[id], title, score, *degrees, fetched, merged, status, seed, thai_share)
+
+    def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
+        captured = np.asarray(self.captured)
+        rows = slice(*captured.searchsorted(np.array([first, stop], np.uint32)))
+        ids: Array = captured[rows][np.all([self._captures[flag][rows] for flag in flags], axis=0)]
+        return ids
 
     def record(self, id: int) -> tuple[str, int] | None:
         """The input file (relative to the workspace, if inside it) and offset of a node's capture."""

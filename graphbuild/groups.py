@@ -1,6 +1,7 @@
 """The host graph and the domain graph, whose nodes are groups of pages."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -8,7 +9,7 @@ import numpy as np
 
 from crawler import urls
 from graphbuild.columns import GROUP, PAGE_RANGE, Array, Lists, map_column
-from graphbuild.level import Level, LevelName, window
+from graphbuild.level import Flag, Level, LevelName, window
 from graphbuild.manifest import Manifest
 
 
@@ -78,6 +79,19 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         """The ids of a node's pages, ascending. Subdomains may stand between `x.th` and `www.x.th`."""
         return [range(*pair) for pair in self._ranges[self._checked(id)].tolist()]
 
+    def page_runs(self, ids: range) -> tuple[Array, Array]:
+        """The firsts and the stops of the `page_ranges` of many nodes, ascending."""
+        runs = np.flatnonzero((self._owners >= ids.start) & (self._owners < ids.stop))
+        return self._runs[runs], self._runs[runs + 1]
+
+    def under(self, name: str) -> range:
+        """The ids of a name and of all its subdomains."""
+        return range(self._place(name), self._place(f"\x80.{name}"))
+
+    def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
+        counts = [self.groups["seeds" if flag == "seed" else flag][first:stop] for flag in flags]
+        return first + np.flatnonzero(np.all(counts, axis=0))
+
     def node(self, id: int) -> GroupNode:
         id = self._checked(id)
         pages, fetched, seeds, _ = self.groups[id].item()
@@ -102,6 +116,9 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         return self.out_links.values.astype(np.float64)
 
     def _look_up(self, name: str) -> int | None:
-        labels = name.split(".")[::-1]
-        id = bisect_left(range(self.num_nodes), labels, key=lambda id: self._urls[id].split(".")[::-1])
+        id = self._place(name)
         return id if id < self.num_nodes and self._urls[id] == name else None
+
+    def _place(self, name: str) -> int:
+        labels = name.split(".")[::-1]
+        return bisect_left(range(self.num_nodes), labels, key=lambda id: self._urls[id].split(".")[::-1])

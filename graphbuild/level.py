@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from bisect import bisect_left
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 LevelName = Literal["page", "host", "domain"]
+Flag = Literal["fetched", "seed"]
 NodeRow = TypeVar("NodeRow", bound=msgspec.Struct)
 LinkRow = TypeVar("LinkRow", bound=msgspec.Struct)
 
@@ -62,6 +64,10 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
     @abstractmethod
     def node(self, id: int) -> NodeRow:
         """All that is known of a node."""
+
+    @abstractmethod
+    def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
+        """The ids from `first` up to `stop` of the nodes that have all of some flags."""
 
     @abstractmethod
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[LinkRow]:

@@ -3,6 +3,7 @@
 from api.queries.links import anchors, backlinks, outlinks
 from api.queries.nodes import node, pagerank, stats
 from api.queries.search import search
+from api.queries.top import top
 from api.query import MAX_LIMIT, Query
 
 QUERIES = {
@@ -16,5 +17,6 @@ QUERIES = {
         Query(anchors),
         Query(pagerank, slow=lambda given: given.seeds is not None),
         Query(search, slow=True),
+        Query(top, slow=True),
     )
 }
