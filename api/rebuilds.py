@@ -1,4 +1,4 @@
-"""The live service's builds. They run in another process, and take at most a third of the time.
+"""The live service's builds. They run in another process, and pace themselves by their own cost.
 
 While a crawl goes on they are *interim*, and are removed once superseded. The one that ends a crawl, and one
 that was asked for, stay.
@@ -18,8 +18,8 @@ from graphbuild.settings import BuildSettings
 
 KEPT_INTERIM = 3  # So that a cursor outlives a few swaps.
 
-_REST = 2  # Times the last build's length.
-_FIRST_REST_S = 1.0
+_LEAST_REST_S = 1.0
+_RETRY_S = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Rebuilds:
         if self._finished:
             self._finished = not await asyncio.to_thread(snapshots.is_up_to_date, self._workspace)
         if not self._due and fetched:
-            self._due = started + _FIRST_REST_S
+            self._due = started + _LEAST_REST_S
         lasting = self._requested or self._finished
         if not lasting and not (fetched > self._built and started >= self._due):
             return
@@ -58,24 +58,33 @@ class Rebuilds:
         try:
             with Workers(1) as worker:
                 work = worker.submit(_build, self._workspace, self._settings, interim=not lasting)
-                name = await asyncio.wrap_future(work)
+                name, rest_s = await asyncio.wrap_future(work)
         except (YongyaiError, OSError) as error:
             if str(error) != self.error:
                 log.error("The build failed: %s", error)
-            self.error = str(error)
+            self.error, rest_s = str(error), max(time.monotonic() - started, _RETRY_S)
         else:
             self.count, self.error, self.last_s = self.count + 1, "", time.monotonic() - started
             self._built = fetched
             log.info("Now serving graph %s, built in %.1f s.", name, self.last_s)
         finally:
             self.running = False
-        rest_s = max(_REST * (time.monotonic() - started), 10 if self.error else _FIRST_REST_S)
-        self._due = time.monotonic() + rest_s
+        self._due = time.monotonic() + max(rest_s, _LEAST_REST_S)
 
 
-def _build(workspace: Path, settings: BuildSettings, *, interim: bool) -> str:
+def _build(workspace: Path, settings: BuildSettings, *, interim: bool) -> tuple[str, float]:
+    """Return the snapshot's name, and the seconds that building more often would cost each time.
+
+    That leaves out the parsing of new pages, which is done once however often we build.
+    """
     from graphbuild.build import build
+    from graphbuild.stages.read import PARSING
 
-    name = build(workspace, settings=settings, interim=interim).name
+    reached: dict[str, float] = {}
+
+    def note(stage: str, _done: int, _total: int) -> None:
+        reached[stage] = time.monotonic()
+
+    name = build(workspace, settings=settings, progress=note, interim=interim).name
     snapshots.prune_interim(workspace, keep=KEPT_INTERIM)
-    return name
+    return name, time.monotonic() - reached[PARSING]

@@ -13,13 +13,22 @@ import numpy as np
 import psutil
 
 from benchmarks import nginx
-from benchmarks.building import megabytes
 from benchmarks.crawling import wide_urls, wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
 from graphbuild.snapshots import names
 
 RATE = 200
+
+
+def holdings(server: psutil.Process, workspace: Path) -> dict[str, str]:
+    memory, maps = server.memory_info(), Path(f"/proc/{server.pid}/maps").read_text()
+    return {
+        "server MB": f"{(memory.rss - memory.shared) / 1e6:.0f}",
+        "descriptors": f"{server.num_fds()}",
+        "snapshots": f"{len(names(workspace))}",
+        "deleted but mapped": f"{maps.count('.bin (deleted)')}",
+    }
 
 
 async def ask_until(swaps: int, base: str, server: psutil.Process, workspace: Path) -> None:
@@ -41,14 +50,7 @@ async def ask_until(swaps: int, base: str, server: psutil.Process, workspace: Pa
             if "error" in answer:
                 errors.append(answer["error"])
             elif answer["graph"] not in rows:
-                memory = server.memory_info()
-                rows[answer["graph"]] = {
-                    "server MB": f"{(memory.rss - memory.shared) / 1e6:.0f}",
-                    "open files": f"{len(server.open_files())}",
-                    "snapshots": f"{len(names(workspace))}",
-                    "deleted but mapped": f"{Path(f'/proc/{server.pid}/maps').read_text().count('.bin (deleted)')}",
-                    "snapshot MB": f"{megabytes(workspace / 'graphs' / answer['graph']):.0f}",
-                }
+                rows[answer["graph"]] = holdings(server, workspace)
 
         while "error" in (first := await get("top", limit=1000)):  # noqa: ASYNC110
             await asyncio.sleep(0.2)

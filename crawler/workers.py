@@ -179,7 +179,7 @@ def _die_with_parent() -> None:
 def _serve(connection_descriptor: int, shared_descriptor: int) -> None:
     connection: Connection[Any, Any] = Connection(connection_descriptor)
     _limits.watch(_step_number(shared_descriptor))
-    os.nice(5)  # The parent may have queries to answer.
+    os.nice(max(5 - os.nice(0), 0))  # The parent may have queries to answer.
     gc.set_threshold(50_000)  # Tasks make many objects and few cycles.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):

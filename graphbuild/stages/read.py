@@ -16,6 +16,8 @@ from graphbuild.manifest import Damaged
 from graphbuild.stages.job import Job, Runner
 from graphbuild.stages.scan import MAX_DAMAGE_LISTED, scan
 
+PARSING = "Reading pages"
+
 
 class Table(NamedTuple):
     path: Path
@@ -58,7 +60,7 @@ def read(
         span for number, file in enumerate(files) for span in _uncovered(file, covered.get(number, set()))
     ]
     task = partial(scan, cache, min(job.partition_weight, 16 << 20), os.urandom(6).hex())
-    fresh = runner.run("Reading pages", task, batches(rest, batch_bytes))
+    fresh = runner.run(PARSING, task, batches(rest, batch_bytes))
     return _combine(cache, kept + fresh, numbers, parsed=sum(entry.records for entry in fresh))
 
 
