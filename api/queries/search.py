@@ -22,6 +22,8 @@ Words = Annotated[str, Meta(description="The words to find.", max_length=MAX_CHA
 
 def search(graph: Graph, q: Words) -> Rows[Match]:
     """The pages with all these words in their title or anchors, best-ranked first."""
+    if any("\ud800" <= letter <= "\udfff" for letter in q):  # How Python holds undecodable bytes.
+        raise UsageError("`q` is not valid UTF-8; send Thai text as UTF-8")
     words = words_of(q)
     if not 1 <= len(words) <= MAX_WORDS:
         raise UsageError(f"`q` has {len(words)} words; give from 1 to {MAX_WORDS}")

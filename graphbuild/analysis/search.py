@@ -1,11 +1,13 @@
-"""Finding pages by their titles and anchors. There is no index: each word is one scan of those texts.
+"""Finding pages by their titles and anchors. There is no index: a search is one scan of those texts.
 
 Thai is written without spaces, so a word matches anywhere in a text.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,7 +16,7 @@ from graphbuild.columns import Array, Strings
 from graphbuild.graph import Graph
 
 THREADS = 2
-CHUNK_TEXTS = 1 << 18
+CHUNK_PAGES = 1 << 16
 
 _INVISIBLE = "[\u00ad\u200b-\u200d\u2060\ufeff]"  # Hints for breaking and joining.
 _SARA_AM, _NIKHAHIT, _SARA_AA, _TONE = "\u0e33", "\u0e4d", "\u0e32", "[\u0e48-\u0e4b]"
@@ -30,6 +32,11 @@ class Match(msgspec.Struct, gc=False):
     anchor: str  # for each word that the title lacks, the commonest anchor that has it
 
 
+class _Texts(NamedTuple):
+    strings: Any  # an Arrow array
+    pages: Array  # whose each is, counted from the chunk's first page
+
+
 def words_of(text: str) -> tuple[str, ...]:
     """The distinct words of typed text, in one spelling.
 
@@ -43,11 +50,15 @@ def words_of(text: str) -> tuple[str, ...]:
 
 def matching_pages(graph: Graph, words: Sequence[str]) -> Array:
     """The pages that have each word in their title or in an anchor, best-ranked first and then by id."""
-    found = np.ones(graph.num_nodes, bool)
-    for word in words:
-        found &= _pages_with(graph, _pattern(word))
-        if not found.any():
-            break
+    patterns = [_pattern(word) for word in sorted(words, key=len, reverse=True)]  # Long words are rarer.
+    found = np.zeros(graph.num_nodes, bool)
+
+    def scan(first: int) -> None:
+        stop = min(first + CHUNK_PAGES, graph.num_nodes)
+        found[first:stop] = _have_all(patterns, _texts_of(graph, first, stop), stop - first)
+
+    with ThreadPoolExecutor(THREADS) as threads:  # Arrow matches without the GIL.
+        list(threads.map(scan, range(0, graph.num_nodes, CHUNK_PAGES)))
     return graph.ranking[found[graph.ranking]]
 
 
@@ -84,27 +95,29 @@ def _spellings(letter: str) -> str:
     return f"[{re.escape(''.join(sorted(cases)))}]"
 
 
-def _pages_with(graph: Graph, pattern: str) -> Array:
-    """For each page, whether its title or one of its anchors matches."""
-    found = np.zeros(graph.num_nodes, bool)
-    captured, first_anchors = np.asarray(graph.captured), np.asarray(graph.anchors.offsets)
-    for rows in _scan(graph.titles, pattern):
-        found[captured[rows]] = True
-    for rows in _scan(graph.texts, pattern):
-        # In the column's own type, or searchsorted would convert the whole column.
-        found[first_anchors.searchsorted(rows.astype(first_anchors.dtype), "right") - 1] = True
-    return found
-
-
-def _scan(texts: Strings, pattern: str) -> Iterator[Array]:
-    """The rows that match, a chunk at a time. Arrow reads the mapped file in place, without the GIL."""
+def _texts_of(graph: Graph, first: int, stop: int) -> list[_Texts]:
+    """The titles and the anchors of the pages from `first` up to `stop`, read in place."""
     import pyarrow as pa
-    import pyarrow.compute as pc
 
-    def scan_chunk(first: int) -> Array:
-        offsets = np.asarray(texts.offsets[first : first + CHUNK_TEXTS + 1], np.int64)
-        chunk = pa.LargeStringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, texts.data)))
-        return first + np.flatnonzero(pc.match_substring_regex(chunk, pattern))
+    def cut(column: Strings, start: int, end: int) -> Any:
+        offsets = np.asarray(column.offsets[start : end + 1], np.int64)
+        return pa.LargeStringArray.from_buffers(end - start, pa.py_buffer(offsets), pa.py_buffer(column.data))
 
-    with ThreadPoolExecutor(THREADS) as threads:
-        yield from threads.map(scan_chunk, range(0, len(texts.offsets) - 1, CHUNK_TEXTS))
+    start, end = bisect_left(graph.captured, first), bisect_left(graph.captured, stop)
+    titles = _Texts(cut(graph.titles, start, end), np.asarray(graph.captured[start:end]) - first)
+    bounds = np.asarray(graph.anchors.offsets[first : stop + 1], np.int64)
+    pages = np.repeat(np.arange(stop - first), np.diff(bounds))
+    return [titles, _Texts(cut(graph.texts, bounds[0], bounds[-1]), pages)]
+
+
+def _have_all(patterns: Sequence[str], columns: list[_Texts], num_pages: int) -> Array:
+    """For each page of a chunk, whether every pattern matches one of its texts."""
+    from pyarrow.compute import match_substring_regex
+
+    found = np.zeros(num_pages, bool)
+    for strings, pages in columns:
+        found[pages[np.asarray(match_substring_regex(strings, patterns[0]))]] = True
+    if len(patterns) == 1 or not found.any():
+        return found
+    left = [_Texts(strings.filter(found[pages]), pages[found[pages]]) for strings, pages in columns]
+    return _have_all(patterns[1:], left, num_pages)
