@@ -5,15 +5,15 @@ import asyncio
 import random
 import subprocess
 import time
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 
 import aiohttp
 import numpy as np
 import psutil
 
-from benchmarks import nginx
-from benchmarks.crawling import wide_urls, wide_web, yongyai
+from benchmarks import debian, nginx
+from benchmarks.crawling import wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
 from graphbuild.snapshots import names
@@ -73,7 +73,8 @@ def main() -> None:
     parser.add_argument("--swaps", type=int, default=10)
     swaps = parser.parse_args().swaps
     with scratch() as workspace, nginx.serve(wide_web()) as web:
-        (seeds := workspace / "seeds.txt").write_text("\n".join(islice(wide_urls(50), 5000)))
+        copies = (f"http://site{n}.test/copy/{manual}/" for n in range(100) for manual in debian.SITES)
+        (seeds := workspace / "seeds.txt").write_text("\n".join(copies))
         program, _, *options = yongyai(workspace, "--delay", 0, "--max-pages", 0)(web.url)
         options.remove("--no-build")
         command = [str(word) for word in (program, "serve", *options, "--port", 0, "--seeds", seeds)]

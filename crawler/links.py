@@ -1,5 +1,7 @@
 """What a visit adds to the frontier, and in what order."""
 
+import re
+
 from crawler import traps, urls
 from crawler.digest import Visit
 from crawler.frontier import Entry, Lead, State
@@ -10,27 +12,8 @@ _THAI_LOOKING = -1000  # On a host that is being probed.
 _SITEMAP = 3
 _NOT_A_PAGE = 1000
 
-_FILE_ENDINGS = tuple(
-    f".{ending}"
-    for ending in [
-        "pdf",
-        "doc",
-        "docx",
-        "xls",
-        "xlsx",
-        "ppt",
-        "pptx",
-        "zip",
-        "rar",
-        "jpg",
-        "jpeg",
-        "png",
-        "gif",
-        "webp",
-        "mp3",
-        "mp4",
-    ]
-)
+_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|jpe?g|png|gif|webp|mp[34])$", re.IGNORECASE)
+_EXCESS_HOSTS = "links to a domain of too many hosts"
 
 
 def follow(state: CrawlState, entry: Entry, visit: Visit) -> None:
@@ -54,10 +37,9 @@ def add_sitemaps(state: CrawlState, visit: Visit, depth: int, parent: int | None
 def _follow_links(state: CrawlState, entry: Entry, visit: Visit) -> None:
     depth, shape = entry.depth + 1, traps.shape(entry.url)
     for url in state.frontier.unknown(visit.links, depth):
-        priority = depth + _NOT_A_PAGE * url.lower().endswith(_FILE_ENDINGS)
-        state.add(
-            Lead(url, depth, priority, entry.id, repeats=(entry.repeats + 1) * (traps.shape(url) == shape))
-        )
+        priority = depth + _NOT_A_PAGE * bool(_FILE.search(url[-5:]))
+        repeats = entry.repeats + 1 if traps.shape(url) == shape else 0
+        state.add(Lead(url, depth, priority, entry.id, repeats=repeats))
     for name, thai_links in visit.thai_links.items():
         if state.scope.is_probing(state.sites.named(name)):
             state.frontier.promote(thai_links, depth + _THAI_LOOKING)
@@ -70,12 +52,8 @@ def _follow_redirect(state: CrawlState, entry: Entry, visit: Visit, url: str) ->
     # A site that sets a cookie and sends us back where we came from gets that one request again.
     target = state.frontier[url]
     came_from = target.id == entry.parent or (target.id == entry.id and visit.capture.header("Set-Cookie"))
-    if (
-        came_from
-        and target.state == State.FETCHED
-        and target.status in (302, 303, 307)
-        and not target.attempts
-    ):
+    was_detour = target.state == State.FETCHED and target.status in (302, 303, 307)
+    if came_from and was_detour and not target.attempts:
         target.attempts += 1
         state.frontier.move(target, State.QUEUED)
         state.consider(state.sites.of(url))
@@ -84,9 +62,7 @@ def _follow_redirect(state: CrawlState, entry: Entry, visit: Visit, url: str) ->
 def _drop_excess_hosts(state: CrawlState, visit: Visit) -> None:
     if excess := set(filter(state.scope.has_no_room_for, visit.sites)):
         kept = [url for url in visit.links if urls.site(url) not in excess]
-        state.frontier.outcomes[State.SKIPPED, "links to a domain of too many hosts"] += len(
-            visit.links
-        ) - len(kept)
+        state.frontier.outcomes[State.SKIPPED, _EXCESS_HOSTS] += len(visit.links) - len(kept)
         visit.links, visit.sites = kept, visit.sites - excess
         visit.thai_links = {name: links for name, links in visit.thai_links.items() if name not in excess}
 
