@@ -11,7 +11,6 @@ from pathlib import Path
 
 import msgspec
 
-from crawler import repository
 from crawler.errors import FormatError, NotFoundError, UsageError, YongyaiError
 from crawler.lock import exclusive
 from graphbuild.manifest import FORMAT, MANIFEST, Input, Manifest, Options, read_json, write_json
@@ -126,6 +125,8 @@ def prune_interim(workspace: Path, keep: int) -> None:
 
 def is_up_to_date(workspace: Path) -> bool:
     """Whether the current snapshot is one that stays, and has all of the repository."""
+    from crawler import repository  # It loads asyncio, which a look-up can do without.
+
     with suppress(YongyaiError, OSError, msgspec.DecodeError):
         folder = locate(workspace)
         manifest = read_json(folder / MANIFEST, Manifest, "")
