@@ -6,6 +6,7 @@ from functools import cache
 import msgspec
 
 NO_DATE = -(2**62)  # Older than any real date.
+PERMANENT_REDIRECTS = (301, 308)
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 NOTE_PREFIX = "X-Yongyai-"
 # Why a body may be cut.

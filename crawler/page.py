@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -25,6 +26,8 @@ _ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
 _NON_ASCII = re.compile(r"[\x80-\xff]+")
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
 
+_Written = tuple[str, LexborNode | None, str | None]  # The href, the element with its anchor, rel.
+
 
 class Page(msgspec.Struct):
     title: str = ""
@@ -35,6 +38,17 @@ class Page(msgspec.Struct):
     thai_share: float = 0.0
     redirect: str | None = None  # The link that is a redirect or a meta refresh.
     follow: bool = True  # False if the page asks robots not to follow its links.
+
+
+class Document(NamedTuple):
+    """A parsed page without its scripts and styles, and its links as they are written."""
+
+    tree: LexborHTMLParser
+    html: bytes  # In UTF-8.
+    encoding: str  # The page's own.
+    base: str
+    links: list[_Written]
+    refresh: str | None
 
 
 def parse(capture: Capture) -> Page:
@@ -62,14 +76,26 @@ def location(capture: Capture) -> str | None:
 
 
 def _parse_html(capture: Capture) -> Page:
+    page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
+    tree, html, encoding, base, links, refresh = read_document(capture, page)
+    _add_links(page, links, base, encoding)
+    if refresh:
+        with suppress(ValueError):
+            page.redirect = urls.resolve(refresh, base, encoding)
+    if thai.may_occur(html):
+        page.thai_share = thai.share((tree.body or tree).text())
+    return page
+
+
+def read_document(capture: Capture, page: Page) -> Document:
+    """Parse the HTML, and note its title and robots directives in `page`. Call it under `limits()`."""
     encoding, text = html_to_unicode(capture.header("Content-Type"), capture.body, url=capture.url)
     is_utf8 = encoding == "utf-8" and "\ufffd" not in text and not capture.body.startswith(BOM_UTF8)
     html = capture.body if is_utf8 else text.encode()
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
     base: str | None = None
     refresh: str | None = None
-    links: list[tuple[str, LexborNode | None, str | None]] = []  # The href, the element with its anchor, rel.
+    links: list[_Written] = []
 
     for element in tree.css(_ELEMENTS):
         tag = element.tag
@@ -91,14 +117,7 @@ def _parse_html(capture: Capture) -> Page:
         elif source := element.attributes.get("src"):
             links.append((source, None, None))
 
-    base = _base_url(base, capture.url)
-    _add_links(page, links, base, encoding)
-    if refresh:
-        with suppress(ValueError):
-            page.redirect = urls.resolve(refresh, base, encoding)
-    if thai.may_occur(html):
-        page.thai_share = thai.share((tree.body or tree).text())
-    return page
+    return Document(tree, html, encoding, _base_url(base, capture.url), links, refresh)
 
 
 def _read_meta(element: LexborNode, page: Page) -> str | None:
@@ -125,9 +144,7 @@ def _base_url(href: str | None, url: str) -> str:
     return url
 
 
-def _add_links(
-    page: Page, links: list[tuple[str, LexborNode | None, str | None]], base: str, encoding: str
-) -> None:
+def _add_links(page: Page, links: list[_Written], base: str, encoding: str) -> None:
     """Resolve the links and read their anchors. This is the inner loop of both the crawl and the build."""
     resolved = _resolved_in(urls.node(base).rpartition("/")[0], encoding)
     if len(resolved) > 2048:
@@ -153,7 +170,7 @@ def _add_links(
         elif nofollow:
             nofollow.discard(target)
         if not anchors.get(target):
-            anchor = (" ".join(element.text().split()) or _alt(element)) if element is not None else ""
+            anchor = anchor_of(element) if element is not None else ""
             if anchor:
                 anchors.pop(target, None)  # So that addresses which merge into one node keep the first text.
             anchors[target] = anchor if len(anchor) <= MAX_TEXT_LENGTH else _cut(anchor, page)
@@ -167,7 +184,10 @@ def _resolved_in(directory: str, encoding: str) -> dict[str, str]:
     return {}
 
 
-def _alt(element: LexborNode) -> str:
+def anchor_of(element: LexborNode) -> str:
+    """Return a link's text, or else that of its first image that has any."""
+    if words := element.text().split():
+        return " ".join(words)
     for image in element.css("img[alt], area[alt]"):
         if words := (image.attributes["alt"] or "").split():
             return " ".join(words)

@@ -9,6 +9,7 @@ byte, so this module addresses the file in 16-bit halves.
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -70,7 +71,7 @@ class Adjacency:
         # Bound here, because a call in between would double the cost of a plain look-up.
         self.degree, self.degrees = self._form.degree, self._form.degrees
         self.neighbours, self.take = self._form.neighbours, self._form.take
-        self.position = self._form.position
+        self.position, self.gather = self._form.position, self._form.gather
 
     def blocks(self, first: int = 0, stop: int | None = None) -> Iterator[Block]:
         """Every node once, or those from `first` up to `stop`, in order, a few megabytes at a time."""
@@ -106,6 +107,22 @@ class PlainLists:
         if self.degree(node) > RECORD_DEGREE:
             halves += positions // RECORD_DEGREE * 3
         return self._words[self._starts[node] // 2 + 3 :][halves]
+
+    def gather(self, nodes: Array) -> Iterator[Array]:
+        """The neighbours of many ascending nodes, in no set order, a few megabytes at a time."""
+        starts = np.asarray(self._starts)
+        for batch in np.split(nodes, range(BLOCK_NODES, len(nodes), BLOCK_NODES)):
+            firsts = starts[batch].astype(np.int64)
+            degrees = _degree(starts[batch + 1].astype(np.int64) - firsts)
+            is_long = degrees > RECORD_DEGREE
+            yield from map(self.neighbours, batch[is_long].tolist())
+            degrees[is_long] = 0
+            before = np.cumsum(degrees) - degrees
+            cuts = np.flatnonzero(np.diff(before // (BLOCK_BYTES // 8))) + 1
+            for first, stop in pairwise([0, *cuts.tolist(), len(batch)]):
+                shifts = firsts[first:stop] // 2 + 3 - 2 * (before[first:stop] - before[first])
+                halves = np.repeat(shifts, degrees[first:stop])
+                yield self._words[halves + np.arange(0, 2 * len(halves), 2)]
 
     def position(self, node: int, neighbour: int) -> int:
         """Where `neighbour`, which must be one, stands in `neighbours(node)`. O(log degree)."""

@@ -130,23 +130,37 @@ class Graph(Level[Node, Link]):
         capture = self._captures[row]
         return self.inputs[capture["input"]].path, int(capture["offset"])
 
+    def date(self, id: int) -> int | None:
+        """When the capture that `record` names was made, in seconds since 1970."""
+        row = find_row(self.captured, self._checked(id))
+        return None if row is None else int(self._captures[row]["date"])
+
+    @property
+    def workspace(self) -> Path:
+        """Where the relative paths among `inputs` start."""
+        return self.folder.parent.parent
+
     @cached_property
     def inputs(self) -> list[Input]:
         return msgspec.json.decode((self.folder / "inputs.json").read_bytes(), type=list[Input])
 
+    def link(self, source: int, target: int) -> Link:
+        label = self._labels[target].item(self.transpose.position(target, source))
+        text = self.texts[self.anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
+        return Link(target, self._urls[target], self.scores.item(target), text, bool(label & 1))
+
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
         id = self._checked(id)
         positions = range(self.forward.degree(id))[window(offset, limit)]
-        rows = []
-        for target in self.forward.take(id, np.array(positions, np.int64)).tolist():
-            label = self._labels[target].item(self.transpose.position(target, id))
-            text = self.texts[self.anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
-            rows.append(Link(target, self._urls[target], self.scores.item(target), text, bool(label & 1)))
-        return rows
+        return [
+            self.link(id, target) for target in self.forward.take(id, np.array(positions, np.int64)).tolist()
+        ]
 
-    def backlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
+    def backlink_rows(
+        self, id: int, offset: int = 0, limit: int | None = None, among: Array | None = None
+    ) -> list[Link]:
         id = self._checked(id)
-        sources, positions = self._ranked_backlinks(id, offset, limit)
+        sources, positions = self._ranked_backlinks(id, offset, limit, among)
         labels = self._labels[id].take(positions).tolist()
         before = self.anchors.offsets[id] - 1
         texts = {label: self.texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}

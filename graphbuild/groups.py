@@ -100,12 +100,18 @@ class GroupGraph(Level[GroupNode, GroupLink]):
             id, self._urls[id], self.scores.item(id), *degrees, fetched > 0, seeds > 0, pages, fetched
         )
 
+    def link(self, source: int, target: int) -> GroupLink:
+        links = self.out_links[source].item(self.forward.position(source, target))
+        return GroupLink(target, self._urls[target], self.scores.item(target), links)
+
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[GroupLink]:
         rows = window(offset, limit)
         return self._links(self.outlinks(id)[rows], self.out_links[id][rows])
 
-    def backlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[GroupLink]:
-        sources, positions = self._ranked_backlinks(self._checked(id), offset, limit)
+    def backlink_rows(
+        self, id: int, offset: int = 0, limit: int | None = None, among: Array | None = None
+    ) -> list[GroupLink]:
+        sources, positions = self._ranked_backlinks(self._checked(id), offset, limit, among)
         return self._links(sources, self.in_links[id].take(positions))
 
     def _links(self, ids: Array, weights: Array) -> list[GroupLink]:

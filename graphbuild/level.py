@@ -70,12 +70,21 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         """The ids from `first` up to `stop` of the nodes that have all of some flags."""
 
     @abstractmethod
+    def link(self, source: int, target: int) -> LinkRow:
+        """The row for `target`, which must be among the outlinks of `source`."""
+
+    @abstractmethod
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[LinkRow]:
         """Where a node links to, in id order. There are `out_degree(id)` rows."""
 
     @abstractmethod
-    def backlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[LinkRow]:
-        """Who links to a node, best-ranked first and then by id. There are `in_degree(id)` rows."""
+    def backlink_rows(
+        self, id: int, offset: int = 0, limit: int | None = None, among: Array | None = None
+    ) -> list[LinkRow]:
+        """Who links to a node, best-ranked first and then by id. There are `in_degree(id)` rows.
+
+        `among` is a mask over `backlinks(id)` that keeps only some of them.
+        """
 
     def id(self, url: str) -> int:
         """As `find`, but an unknown URL raises NotFoundError."""
@@ -131,16 +140,17 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         """Of all edges, in the order of `forward`."""
         return np.ones(self.num_edges)
 
-    def _ranked_backlinks(self, id: int, offset: int, limit: int | None) -> tuple[Array, Array]:
+    def _ranked_backlinks(
+        self, id: int, offset: int, limit: int | None, among: Array | None
+    ) -> tuple[Array, Array]:
         """The sources of `backlink_rows`, and their positions in `backlinks(id)`."""
         if (hub := find_row(self._hubs, id)) is not None:
-            positions = self._hub_orders[hub][window(offset, limit)]
-            sources = self.transpose.take(id, positions)
+            sources, order = None, self._hub_orders[hub]
         else:
             sources = self.transpose.neighbours(id)
-            positions = (-self.scores.take(sources)).argsort(kind="stable")[window(offset, limit)]
-            sources = sources[positions]
-        return sources, positions
+            order = (-self.scores.take(sources)).argsort(kind="stable")
+        positions = (order if among is None else order[among[order]])[window(offset, limit)]
+        return self.transpose.take(id, positions) if sources is None else sources[positions], positions
 
     def _checked(self, id: int) -> int:
         if not 0 <= id < self.num_nodes:

@@ -1,7 +1,10 @@
 """Every query. A function listed here is a command and a route."""
 
+from api.queries.context import context
+from api.queries.degrees import degrees
 from api.queries.links import anchors, backlinks, outlinks
 from api.queries.nodes import node, pagerank, stats
+from api.queries.path import path
 from api.queries.search import search
 from api.queries.top import top
 from api.query import MAX_LIMIT, Query
@@ -13,10 +16,13 @@ QUERIES = {
         # A batch comes back whole.
         Query(node, default_limit=MAX_LIMIT, slow=lambda given: len(given.urls or ()) > 50),
         Query(outlinks),
-        Query(backlinks),
+        Query(backlinks, slow=lambda given: given.external),
         Query(anchors),
         Query(pagerank, slow=lambda given: given.seeds is not None),
         Query(search, slow=True),
         Query(top, slow=True),
+        Query(degrees, slow=True),
+        Query(context, slow=True),
+        Query(path, default_limit=MAX_LIMIT, slow=True),
     )
 }

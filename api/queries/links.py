@@ -1,10 +1,14 @@
 """Questions about a node's links."""
 
 from functools import partial
+from typing import Annotated
+
+from msgspec import Meta
 
 from api.lookup import AtLevel, Url, find
 from api.query import Rows
 from crawler.errors import UsageError
+from graphbuild.analysis.external import is_external
 from graphbuild.graph import Anchor, Graph, Link
 from graphbuild.groups import GroupLink
 
@@ -16,10 +20,18 @@ def outlinks(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Link | Gro
     return Rows(nodes.out_degree(id), partial(nodes.outlink_rows, id), (nodes.link_type,))
 
 
-def backlinks(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Link | GroupLink]:
+def backlinks(
+    graph: Graph,
+    url: Url,
+    level: AtLevel = "page",
+    external: Annotated[bool, Meta(description="Only those from other domains.")] = False,
+) -> Rows[Link | GroupLink]:
     """Who links to a page, host or domain, best-ranked first."""
     nodes = graph.level(level)
     id = find(nodes, url)
+    if external:
+        among = is_external(graph, level, id)
+        return Rows(int(among.sum()), partial(nodes.backlink_rows, id, among=among), (nodes.link_type,))
     return Rows(nodes.in_degree(id), partial(nodes.backlink_rows, id), (nodes.link_type,))
 
 

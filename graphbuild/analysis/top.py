@@ -69,7 +69,8 @@ def _measure(nodes: Level[Any, Any], by: Measure) -> Callable[[Array], Array]:
 def _degrees(lists: Adjacency, ids: Array) -> Array:
     if len(ids) <= _FEW_NODES:
         return np.array([lists.degree(id) for id in ids.tolist()])
-    return lists.degrees(ids.item(0), ids.item(-1) + 1).take(ids - ids[0])
+    degrees: Array = lists.degrees(ids.item(0), ids.item(-1) + 1).take(ids - ids[0])
+    return degrees
 
 
 def _greatest(count: int, values: Array, *tie_breaks: Array) -> Array:

@@ -59,6 +59,18 @@ class CompressedLists:
             taken[wanted] = self._edges(first + chunk)[1][places[wanted]]
         return taken
 
+    def gather(self, nodes: Array) -> Iterator[Array]:
+        done, ids = 0, nodes.data
+        while done < len(ids):
+            first, stop = self._group(ids[done])
+            end = bisect_left(ids, self._nodes[stop], done)
+            wanted = np.zeros(self._nodes[stop] - self._nodes[first], bool)
+            wanted[nodes[done:end] - self._nodes[first]] = True
+            for frame in range(first, stop):
+                rows, neighbours = self._frames.edges(frame)
+                yield neighbours[wanted[rows]]
+            done = end
+
     def position(self, node: int, neighbour: int) -> int:
         first, stop = self._group(node)
         frame = bisect_right(self._least, neighbour, first + 1, stop) - 1

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crawler.capture import PERMANENT_REDIRECTS
 from graphbuild.columns import Array
 from graphbuild.stages import arrays, bundles
 from graphbuild.stages.bundles import Bundle, gather
 from graphbuild.stages.job import Job, Runner
 from graphbuild.stages.number import Numbering
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES
-
-PERMANENT_REDIRECTS = (301, 308)
 
 
 class Linked(NamedTuple):

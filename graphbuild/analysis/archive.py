@@ -1,0 +1,113 @@
+"""Reading again the captures from which a snapshot was built."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from crawler import page, stored, urls
+from crawler.capture import PERMANENT_REDIRECTS, Capture
+from graphbuild import readers
+from graphbuild.graph import Graph
+from graphbuild.manifest import Input
+
+SEARCH_BYTES = 256 << 20
+_RECORD_BYTES = 2048  # What a record costs to read, besides its body.
+
+Place = tuple[int, Input, int]  # A capture's date, file and offset.
+
+
+class Archive:
+    """A snapshot points to one capture of each node. Those that differ in their query are searched for.
+
+    Searches read SEARCH_BYTES in all. After that they find nothing, and `exhausted` is true.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._inputs = {file.path: file for file in graph.inputs}
+        as_of = graph.manifest.options.as_of
+        self._latest = datetime.fromisoformat(as_of).timestamp() if as_of else float("inf")
+        self._searched: set[Input] = set()
+        self._places: dict[str, dict[str, Place]] = {}  # By node and address.
+        self._budget = SEARCH_BYTES
+
+    @property
+    def exhausted(self) -> bool:
+        return self._budget <= 0
+
+    def captures(self, id: int) -> Iterator[Capture]:
+        """The capture that describes a node, and then its others in address order."""
+        if first := self._first(id):
+            yield first
+            for address, place in sorted(self._others(id).items()):
+                if address != first.url and not self.exhausted and (other := self._at(place, address)):
+                    self._budget -= len(other.body)
+                    yield other
+
+    def credited(self, address: str) -> int | None:
+        """The node for which a link counts: the one at the end of any permanent redirects."""
+        chain = [address]
+        while (capture := self._of_address(chain[-1])) and capture.status in PERMANENT_REDIRECTS:
+            if (following := page.location(capture)) is None:
+                break
+            if following in chain:
+                return self._graph.find(address)
+            chain.append(following)
+        return self._graph.find(chain[-1])
+
+    def _of_address(self, address: str) -> Capture | None:
+        if (id := self._graph.find(address)) is None or (first := self._first(id)) is None:
+            return None
+        if first.url == address:
+            return first
+        place = self._others(id).get(address)
+        return self._at(place, address) if place else None
+
+    def _first(self, id: int) -> Capture | None:
+        record, date = self._graph.record(id), self._graph.date(id)
+        if record is None or date is None:
+            return None
+        return self._at((date, self._inputs[record[0]], record[1]), self._graph.url(id))
+
+    def _at(self, place: Place, url: str) -> Capture | None:
+        """The capture of an address or a node. In a file gzipped whole, all records have one offset."""
+        date, file, offset = place
+        for at, capture in self._read(file, offset):
+            if capture.date == date and url in (capture.url, urls.node(capture.url)):
+                return capture
+            if at != offset or not self._spend(capture):
+                break
+        return None
+
+    def _others(self, id: int) -> dict[str, Place]:
+        record = self._graph.record(id)
+        if record is None or self._graph.manifest.options.keep_query:
+            return {}
+        # The repository has a site in one file. Other inputs may have it anywhere.
+        foreign = (file for path, file in self._inputs.items() if not path.startswith("repository/"))
+        for file in (self._inputs[record[0]], *foreign):
+            if file not in self._searched and not self.exhausted:
+                self._search(file)
+        return self._places.get(self._graph.url(id), {})
+
+    def _search(self, file: Input) -> None:
+        self._searched.add(file)
+        for offset, capture in self._read(file, 0):
+            if not self._spend(capture):
+                break
+            if stored.is_good(capture) and capture.date <= self._latest:
+                places = self._places.setdefault(urls.node(capture.url), {})
+                if capture.url not in places or places[capture.url][0] <= capture.date:
+                    places[capture.url] = capture.date, file, offset
+
+    def _spend(self, capture: Capture) -> bool:
+        self._budget -= len(capture.body) + _RECORD_BYTES
+        return not self.exhausted
+
+    def _read(self, file: Input, start: int) -> Iterator[tuple[int, Capture]]:
+        path = self._graph.workspace / file.path
+        for item in readers.read(path, start, file.size) if path.is_file() else ():
+            if isinstance(item, readers.Links):
+                break
+            if isinstance(item, readers.Record) and (address := urls.address(item.capture.url)):
+                item.capture.url = address
+                yield item.offset, item.capture
