@@ -1,16 +1,34 @@
-"""The explorer: the queries' answers as pages for people."""
-
-from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+"""The explorer: the queries' answers as pages for people, rendered on the server and free of scripts."""
 
 from aiohttp import web
 
-from api.query import Answer
+from api.explorer import views
+from api.explorer.rendering import render, stylesheet
+from api.explorer.visit import Ask, Visit
 from api.service import Service
+from api.snapshots import NoGraphError
+from crawler.errors import YongyaiError
 
-Ask = Callable[[str, Mapping[str, object]], Awaitable[tuple[Answer, list[Any]]]]
+_VIEWS = {
+    "/": views.overview,
+    "/progress": views.progress,
+    "/search": views.search,
+    "/page": views.page,
+    "/host": views.host,
+}
+_STATUSES = {"bad_request": 400, "not_found": 404}
 
 
 async def handle(request: web.BaseRequest, service: Service, root: str, ask: Ask) -> web.Response | None:
-    """The page at the request's path, if there is one."""
-    return None
+    """The page at the request's path, if there is one. `root` goes before every path that it links to."""
+    if request.path == "/explorer.css":
+        return stylesheet()
+    if (view := _VIEWS.get(request.path)) is None:
+        return None
+    visit = Visit(request, root, service.state(), ask)
+    try:
+        return await view(visit)
+    except NoGraphError:
+        return render(visit, "waiting", status=200 if request.path == "/" else 503)
+    except YongyaiError as error:
+        return render(visit, "error", status=_STATUSES.get(error.code, 503), error=error)
