@@ -14,6 +14,8 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path, yongyai):
         archive.extractall(tmp_path / "installed")
     packages = {marker.parent.name for marker in tmp_path.glob("installed/*/py.typed")}
     assert packages == {"api", "crawler", "graphbuild"}
+    explorer = {path.relative_to(ROOT) for path in ROOT.glob("api/explorer/**/*.*") if path.suffix != ".pyc"}
+    assert [path for path in explorer if not (tmp_path / "installed" / path).exists()] == []
 
     # PYTHONPATH comes before the checkout's editable install, so a file the wheel lacks is missed.
     demo = yongyai("demo", "--no-serve", "-d", "demo", env={"PYTHONPATH": str(tmp_path / "installed")})

@@ -74,7 +74,7 @@ class Neighbourhood:
 
     def _label(self, url: str) -> str:
         """A page of the node's own site goes by its path."""
-        label, letters = short_name(url), int(self.label_width / _LETTER_WIDTH)
+        label, letters = short_name(url).removeprefix("www."), int(self.label_width / _LETTER_WIDTH)
         if self._origin and url.startswith(self._origin + "/") and "/" in label:
             label = label[label.index("/") :]
         return label if len(label) <= letters else label[: letters - 1] + "…"

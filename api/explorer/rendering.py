@@ -39,7 +39,7 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(
-    number="{:,}".format, score="{:.3g}".format, readable=urls.readable, host=urls.host, short=short_name
+    number="{:,}".format, score="{:#.3g}".format, readable=urls.readable, host=urls.host, short=short_name
 )
 _templates.globals.update(DegreePlot=DegreePlot, Neighbourhood=Neighbourhood, style_version=crc32(_STYLE))
 

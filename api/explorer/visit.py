@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from api.explorer.language import LANGUAGES, preferred
-from api.query import Answer
+from api.query import MAX_LIMIT, Answer
 from api.service import ServiceState
 from crawler.errors import YongyaiError
 
@@ -55,7 +55,9 @@ class Visit:
         return self._address(self.path, {**self.given, **changes})
 
     def data(self, query: str, values: Mapping[str, object], format: str | None = None) -> str:
-        return self._address(f"/api/v1/{query}", {**values, "format": format})
+        """The API's answer from its first row, with as many rows as one request gives."""
+        whole = {**values, "limit": MAX_LIMIT, "cursor": None, "format": format}
+        return self._address(f"/api/v1/{query}", whole)
 
     def _address(self, path: str, values: Mapping[str, object]) -> str:
         pairs = {name: value for name, value in values.items() if value is not None}

@@ -111,6 +111,8 @@ async def test_paging_reaches_every_backlink_once(browse):
         seen += [URL(link).query["url"] for link in targets(page, "#backlinks li a")]
         following = targets(page, "#backlinks [rel=next]")
     assert sorted(seen) == sorted([NEWS, *FANS])
+    async with browse.session.get(targets(page, "#backlinks .downloads a")[0]) as download:
+        assert [row["url"] for row in (await download.json())["rows"]] == seen
 
 
 async def test_a_bad_cursor_spoils_one_panel_and_offers_a_new_start(browse):
