@@ -18,8 +18,17 @@ _URL_COLUMNS = ("url", "redirect", "path")
 _encode = msgspec.json.Encoder().encode
 
 
+class Cause(msgspec.Struct):
+    code: str
+    message: str
+
+
+class Failure(msgspec.Struct):
+    error: Cause
+
+
 def error_json(code: str, message: str) -> bytes:
-    return _encode({"error": {"code": code, "message": printable(message)}})
+    return _encode(Failure(Cause(code, printable(message))))
 
 
 def to_json(answer: Answer) -> Iterator[bytes]:

@@ -47,7 +47,8 @@ class Service:
         refresh_every_s: float | None = None,
     ) -> None:
         self.workspace = workspace
-        self.snapshots = Snapshots(workspace)
+        self.snapshots = Snapshots(workspace.resolve())  # In full, so that the server can find it in errors.
+        self.allow_private = crawl.allow_private
         self._settings, self._refresh_every_s = crawl, refresh_every_s
         self._rebuilds = Rebuilds(workspace, build)
         self._seeds: list[str] = []  # Kept until a run that began with them has saved them.

@@ -22,6 +22,12 @@ class ServeSettings(msgspec.Struct, frozen=True, kw_only=True):
         str, Meta(description="Address to listen on. Any but loopback lets other machines in.", min_length=1)
     ] = "127.0.0.1"
     port: Annotated[int, Meta(description="Port to listen on; 0 takes a free one.", ge=0, le=65535)] = 8080
+    public_url: Annotated[
+        str | None, Meta(description="The URL at which a reverse proxy offers this server, with any path.")
+    ] = None
+    allow_origin: Annotated[
+        tuple[str, ...], Meta(description="Origins whose web pages may call the API; * is any.")
+    ] = ()
     seeds: Annotated[
         tuple[str, ...],
         Meta(description="Seed files or URLs. With them, it crawls and rebuilds as it serves."),

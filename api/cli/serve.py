@@ -9,7 +9,8 @@ import uvloop
 from api.cli.crawl import load_seeds, refuse_demo
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import count, say
-from api.http.server import PREFIX, listening
+from api.http.openapi import PREFIX
+from api.http.server import listening
 from api.service import Service
 from api.settings import ServeSettings, Settings
 from api.snapshots import NoGraphError

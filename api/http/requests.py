@@ -1,5 +1,6 @@
 """The values in an HTTP request: its query string, and a POST's JSON or form."""
 
+import asyncio
 from collections.abc import Iterable
 
 import msgspec
@@ -8,15 +9,13 @@ from aiohttp.http import HttpProcessingError
 from msgspec.inspect import ListType
 from yarl import URL
 
+from api.http.errors import HttpError
 from api.values import fields
 from crawler.errors import UsageError
 
 # Room for a full batch of long Thai URLs, which take nine bytes a letter when escaped.
 MAX_BODY_BYTES = 4 << 20
-
-
-class TooLargeError(UsageError):
-    code = "too_large"
+MAX_BODY_S = 30
 
 
 async def request_values(request: web.BaseRequest, parameters: type[msgspec.Struct]) -> dict[str, object]:
@@ -25,10 +24,13 @@ async def request_values(request: web.BaseRequest, parameters: type[msgspec.Stru
         try:
             if request.headers.get("Expect", "").lower() == "100-continue":
                 await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-            values |= await _from_body(request.clone(client_max_size=MAX_BODY_BYTES), parameters)
+            async with asyncio.timeout(MAX_BODY_S):
+                values |= await _from_body(request.clone(client_max_size=MAX_BODY_BYTES), parameters)
+        except TimeoutError:
+            raise HttpError("too_slow", f"the body took over {MAX_BODY_S} s; send smaller batches") from None
         except web.HTTPRequestEntityTooLarge:
-            raise TooLargeError(
-                f"the body is over {MAX_BODY_BYTES >> 20} MiB; send smaller batches"
+            raise HttpError(
+                "too_large", f"the body is over {MAX_BODY_BYTES >> 20} MiB; send smaller batches"
             ) from None
         except (
             ValueError,

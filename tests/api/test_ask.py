@@ -11,7 +11,6 @@ import api.query
 from api import formats
 from api.cli.arguments import parse
 from api.queries import QUERIES
-from api.snapshots import Snapshots
 from tests.api.sample import HOME, LONG, NEWS
 
 
@@ -49,7 +48,7 @@ def test_a_batch_lists_what_it_missed(ask):
 
 def test_rows_are_made_a_block_at_a_time(ask, monkeypatch):
     query = QUERIES["pagerank"]
-    answer = query.answer(Snapshots(ask.workspace), {"limit": 0}, bounded=False)
+    answer = query.answer_in(ask.workspace, {"limit": 0})
     in_one_block = b"".join(formats.to_json(answer)), b"".join(formats.to_csv(answer, query.columns))
     monkeypatch.setattr(api.query, "BLOCK_ROWS", 25)
     assert [len(block) for block in answer.blocks()] == [25, 25, 4]

@@ -4,37 +4,11 @@ import shutil
 
 import aiohttp
 import pytest
-from yarl import URL
 
 from api.http.requests import MAX_BODY_BYTES
-from api.http.server import listening
-from api.service import Service
-from api.settings import ServeSettings
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
 from tests.api.sample import FANS, HOME, LONELY, LONG, NEWS, webbase
-
-
-@pytest.fixture
-def workspace(ask, tmp_path):
-    return shutil.copytree(ask.workspace, tmp_path / "data", symlinks=True)
-
-
-@pytest.fixture
-async def api(workspace):
-    """`await api(query, **parameters)` is the JSON of a GET; `api.session` sends anything else."""
-
-    async def get(query, status=200, **parameters):
-        async with session.get(query, params=parameters) as response:
-            assert response.status == status, await response.text()
-            return await response.json()
-
-    async with (
-        listening(Service(workspace), ServeSettings(port=0)) as base,
-        aiohttp.ClientSession(f"{base}/api/v1/") as session,
-    ):
-        get.session, get.base = session, URL(base)
-        yield get
 
 
 def column(answer, name):
@@ -185,10 +159,10 @@ async def test_a_bad_request_gets_the_one_error_shape(api, line, body, status, w
     assert words in answer["error"]["message"]
 
 
-POST = b"POST /api/v1/node HTTP/1.1\r\nHost: x\r\nConnection: close\r\n"
+POST = b"POST /api/v1/node HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n"
 RAW_REQUESTS = {
     "not HTTP": (b"hello\r\n\r\n", 400),
-    "space in the URL": (b"GET /api/v1/node?url=a b HTTP/1.1\r\nHost: x\r\n\r\n", 400),
+    "space in the URL": (b"GET /api/v1/node?url=a b HTTP/1.1\r\nHost: localhost\r\n\r\n", 400),
     "bad length": (POST + b"Content-Length: x\r\n\r\n", 400),
     "bad gzip": (POST + b"Content-Encoding: gzip\r\nContent-Length: 4\r\n\r\nabcd", 400),
     "no boundary": (POST + b"Content-Type: multipart/form-data\r\nContent-Length: 1\r\n\r\nx", 400),

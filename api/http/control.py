@@ -1,0 +1,59 @@
+"""Steering the service. Each command returns at once."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta, Struct
+
+from api.demo.workspace import is_demo
+from api.lookup import addresses
+from api.query import MAX_LIMIT
+from api.service import Service
+from crawler import guard, urls
+from crawler.errors import UsageError
+
+
+class Nothing(Struct):
+    pass
+
+
+class Seeds(Struct):
+    urls: Annotated[
+        list[str], Meta(description="The URLs to crawl from.", min_length=1, max_length=MAX_LIMIT)
+    ]
+
+
+class Command(NamedTuple):
+    description: str
+    act: Callable[..., None]  # Takes the service, and then the parameters.
+    parameters: type[Any] = Nothing
+
+
+def _add_seeds(service: Service, texts: list[str]) -> None:
+    _refuse_demo(service)
+    seeds = [addresses(text)[0] for text in texts]
+    for seed in seeds:
+        if not service.allow_private and guard.is_private(urls.host(seed)):
+            raise UsageError(
+                f"{seed[:200]} is a private address, so no seed was added; "
+                "leave it out, or start the server with --allow-private"
+            )
+    service.add_seeds(seeds)
+
+
+def _resume(service: Service) -> None:
+    _refuse_demo(service)
+    service.resume()
+
+
+def _refuse_demo(service: Service) -> None:
+    if is_demo(service.workspace):
+        raise UsageError("this server holds the demo's sample web; crawl with `yongyai serve -d FOLDER`")
+
+
+COMMANDS = {
+    "seeds": Command("Add seeds to the crawl: all of them, or none if one is refused.", _add_seeds, Seeds),
+    "pause": Command("Pause the crawl.", Service.pause),
+    "resume": Command("Resume the crawl.", _resume),
+    "build": Command("Build a snapshot that stays.", Service.request_build),
+}

@@ -1,0 +1,78 @@
+"""Snapshots, to be listed and taken away."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+from aiohttp import web
+from msgspec.structs import replace
+
+from api.http.errors import INERT, JSON, HttpError
+from api.query import Rows
+from crawler.errors import NotFoundError, YongyaiError
+from graphbuild import Graph
+from graphbuild.manifest import MANIFEST, File, read_manifest
+from graphbuild.snapshots import locate, names
+
+_INPUTS = "inputs.json"
+
+
+class Snapshot(msgspec.Struct):
+    name: str
+    created: str
+    current: bool
+    interim: bool
+    nodes: int
+    edges: int
+    bytes: int
+    files: list[str]
+
+
+def graphs(workspace: Path) -> Rows[Snapshot]:
+    """The snapshots, newest first, and the files of each."""
+    rows, current = [], None
+    with suppress(NotFoundError):
+        current = locate(workspace)
+    for name in names(workspace):
+        with suppress(YongyaiError, FileNotFoundError):  # It is damaged, or has just been removed.
+            folder = locate(workspace, name)
+            manifest = read_manifest(folder)
+            counts, size = manifest.counts, sum(file.size for file in manifest.files.values())
+            about = manifest.created, folder == current, manifest.interim, counts.nodes, counts.edges
+            rows.append(Snapshot(name, *about, size, [MANIFEST, *manifest.files]))
+    return Rows.of(sorted(rows, key=lambda row: (row.created, row.current), reverse=True))
+
+
+def download(request: web.BaseRequest, graph: Graph, name: str) -> web.StreamResponse:
+    if name in (MANIFEST, _INPUTS):
+        return web.Response(body=_descriptions(graph)[name], headers=JSON)
+    if name not in graph.manifest.files:
+        raise NotFoundError(f"graph {graph.name} has no such file; its {MANIFEST} lists them")
+    _check_range(request, graph.manifest.files[name].size)
+    headers = INERT | {"Content-Type": "application/octet-stream"}
+    return web.FileResponse(graph.folder / name, headers=headers)
+
+
+def _descriptions(graph: Graph) -> dict[str, bytes]:
+    """The two files that can name local paths, with those cut down to their last part."""
+    inputs = msgspec.json.encode([replace(file, path=_unplaced(file.path)) for file in graph.inputs])
+    manifest = replace(
+        graph.manifest,
+        damage=[replace(place, path=_unplaced(place.path)) for place in graph.manifest.damage],
+        files=graph.manifest.files | {_INPUTS: File(len(inputs), sha256(inputs).hexdigest())},
+    )
+    return {_INPUTS: inputs, MANIFEST: msgspec.json.encode(manifest)}
+
+
+def _unplaced(path: str) -> str:
+    return Path(path).name if Path(path).is_absolute() else path
+
+
+def _check_range(request: web.BaseRequest, size: int) -> None:
+    """aiohttp would refuse it too, but with no body."""
+    with suppress(ValueError):
+        if (start := request.http_range.start) is None or max(start, 0) < size:
+            return
+    message = f"ask for one range within the file's {size:,} bytes"
+    raise HttpError("bad_range", message, {"Content-Range": f"bytes */{size}"})

@@ -1,0 +1,60 @@
+"""The server's and the service's numbers, in Prometheus's text format."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import accumulate
+
+from api.http.slow import SlowWork
+from api.service import Service
+from crawler.errors import YongyaiError
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_BOUNDS_S = (0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5, 10, 60)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._buckets: defaultdict[tuple[str, int], list[int]] = defaultdict(
+            lambda: [0] * (len(_BOUNDS_S) + 1)
+        )
+        self._seconds: defaultdict[tuple[str, int], float] = defaultdict(float)
+
+    def observe(self, route: str, status: int, seconds: float) -> None:
+        self._buckets[route, status][bisect_left(_BOUNDS_S, seconds)] += 1
+        self._seconds[route, status] += seconds
+
+    def lines(self, service: Service, slow: SlowWork) -> Iterator[str]:
+        yield "# TYPE yongyai_request_seconds histogram\n"
+        for (route, status), counts in self._buckets.items():
+            labels = f'route="{route}",status="{status}"'
+            for bound, count in zip((*_BOUNDS_S, "+Inf"), accumulate(counts), strict=True):
+                yield f'yongyai_request_seconds_bucket{{{labels},le="{bound}"}} {count}\n'
+            yield f"yongyai_request_seconds_sum{{{labels}}} {self._seconds[route, status]}\n"
+            yield f"yongyai_request_seconds_count{{{labels}}} {sum(counts)}\n"
+        for name, value in _levels(service, slow).items():
+            yield f"# TYPE yongyai_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
+            yield f"yongyai_{name} {float(value)}\n"
+
+
+def _levels(service: Service, slow: SlowWork) -> dict[str, float]:
+    state = service.state()
+    levels: dict[str, float] = {
+        "slow_running": len(slow.running),
+        "slow_waiting": slow.waiting.total(),
+        "crawling": state.crawling,
+        "paused": state.paused,
+        "building": state.building,
+        "failing": bool(state.error),
+        "builds_total": state.builds,
+    }
+    if state.last_build_s is not None:
+        levels["last_build_seconds"] = state.last_build_s
+    if crawl := state.crawl:
+        levels |= {"crawl_pages": crawl.pages, "crawl_queued": crawl.queued, "crawl_bytes": crawl.bytes}
+    with suppress(YongyaiError):
+        graph = service.snapshots.get()
+        levels |= {"graph_nodes": graph.num_nodes, "graph_edges": graph.num_edges}
+    return levels

@@ -1,0 +1,75 @@
+"""Questions over HTTP: which there are, and the limits within which they are answered."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from api.answers import CRAWL_QUESTIONS
+from api.formats import to_csv, to_json
+from api.http.downloads import graphs
+from api.http.errors import INERT, JSON, public
+from api.http.requests import request_values
+from api.http.slow import SlowWork
+from api.queries import QUERIES
+from api.query import MAX_LIMIT, Answer, Query, Question
+from api.snapshots import Snapshots
+from api.values import convert
+from crawler.errors import UsageError, YongyaiError
+
+T = TypeVar("T")
+
+QUESTIONS: dict[str, Question] = {**QUERIES, "graphs": Question(graphs, MAX_LIMIT), **CRAWL_QUESTIONS}
+PRIVATE = ("why", "page")
+
+
+class Answerer:
+    def __init__(self, snapshots: Snapshots) -> None:
+        self._snapshots = snapshots
+        self.slow = SlowWork()
+
+    async def respond(self, question: Question, request: web.BaseRequest) -> web.Response:
+        values = await request_values(request, question.parameters)
+        style = values.pop("format", None) or "json"
+        if style not in ("json", "csv"):
+            raise UsageError("`format` must be json or csv")
+        return await self._answer(question, values, _json if style == "json" else partial(_csv, question))
+
+    async def ask(self, name: str, values: Mapping[str, object]) -> tuple[Answer, list[Any]]:
+        """An answer and its rows. The text of an error is fit for the public."""
+        try:
+            return await self._answer(QUESTIONS[name], values, _with_rows)
+        except YongyaiError as error:
+            error.args = public(error, self._snapshots.workspace).args
+            raise
+
+    async def _answer(
+        self, question: Question, values: Mapping[str, object], use: Callable[[Answer], T]
+    ) -> T:
+        given: Any = convert(values, question.parameters)
+        if not 1 <= given.limit <= MAX_LIMIT:
+            raise UsageError(f"`limit` must be from 1 to {MAX_LIMIT}; pass `next` as `cursor` for more rows")
+        answer = question.prepare(self._snapshots, given)
+        if isinstance(question, Query) and not question.is_slow(given):
+            return use(answer())
+        return await self.slow.run(question.name, lambda: use(answer()))
+
+
+def _json(answer: Answer) -> web.Response:
+    return web.Response(body=b"".join(to_json(answer)), headers=JSON)
+
+
+def _csv(question: Question, answer: Answer) -> web.Response:
+    headers = INERT | {
+        "Content-Type": "text/csv; charset=utf-8",
+        "Content-Disposition": f'attachment; filename="{question.name}.csv"',
+        "Total-Rows": str(answer.rows.total),
+    }
+    if answer.next:
+        headers["Next-Cursor"] = answer.next
+    return web.Response(body=b"".join(to_csv(answer, question.columns_of(answer))), headers=headers)
+
+
+def _with_rows(answer: Answer) -> tuple[Answer, list[Any]]:
+    return answer, [row for block in answer.blocks() for row in block]

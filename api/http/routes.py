@@ -1,0 +1,128 @@
+"""From a request to its response."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import cached_property, partial
+from time import perf_counter
+from typing import NamedTuple
+
+import msgspec
+from aiohttp import web
+
+from api import explorer
+from api.http import metrics, openapi
+from api.http.access import PREFLIGHT, Access, authorize, token
+from api.http.control import COMMANDS, Command
+from api.http.downloads import download
+from api.http.errors import INERT, JSON, HttpError, public
+from api.http.openapi import PREFIX
+from api.http.questions import PRIVATE, QUESTIONS, Answerer
+from api.http.requests import request_values
+from api.service import Service
+from api.settings import ServeSettings
+from api.values import convert, suggest
+from crawler.errors import NotFoundError, YongyaiError
+
+_FILES = PREFIX + "graphs/"
+
+
+class Route(NamedTuple):
+    name: str
+    respond: Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
+    methods: tuple[str, ...] = ("GET", "HEAD")
+    private: bool = False
+
+
+class Routes:
+    def __init__(self, service: Service, settings: ServeSettings) -> None:
+        self._service, self._access = service, Access(settings)
+        self._answerer, self._metrics = Answerer(service.snapshots), metrics.Metrics()
+        with suppress(OSError):  # A workspace that is read-only can still be asked.
+            token(service.workspace)
+        routes = [
+            Route(name, partial(self._answerer.respond, question), ("GET", "HEAD", "POST"), name in PRIVATE)
+            for name, question in QUESTIONS.items()
+        ]
+        routes += [Route(name, partial(self._obey, each), ("POST",), True) for name, each in COMMANDS.items()]
+        routes += [Route("service", self._state, private=True), Route("openapi.json", self._describe)]
+        self._routes = {PREFIX + route.name: route for route in routes}
+        self._routes |= {"/healthz": Route("healthz", _health), "/metrics": Route("metrics", self._measure)}
+        self._files, self._pages = Route("download", self._download), Route("other", self._explore)
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        started, origin = perf_counter(), None
+        if (route := self._routes.get(request.path)) is None:
+            request = self._below_root(request)
+            fallback = self._files if request.path.startswith(_FILES) else self._pages
+            route = self._routes.get(request.path, fallback)
+        try:
+            origin = self._access.admit(request)
+            if request.method in route.methods:
+                if route.private:
+                    authorize(request, self._service.workspace)
+                response = await route.respond(request)
+            elif request.method == "OPTIONS" and origin:
+                response = web.Response(status=204, headers=PREFLIGHT)
+            else:
+                raise self._no_route(request) if route is self._pages else _wrong_method(request, route)
+        except YongyaiError as error:
+            response = public(error, self._service.snapshots.workspace).response()
+        if origin:
+            response.headers["Access-Control-Allow-Origin"] = origin
+            response.headers["Access-Control-Expose-Headers"] = "*"
+        if route.private:
+            response.headers["Cache-Control"] = "no-store"
+        response.headers.add("Vary", "Origin")
+        self._metrics.observe(route.name, response.status, perf_counter() - started)
+        return response
+
+    def _below_root(self, request: web.BaseRequest) -> web.BaseRequest:
+        """Take off the public path, unless the proxy has done so."""
+        root, url = self._access.root, request.rel_url
+        if not (root and f"{url.raw_path}/".startswith(f"{root}/")) or url.path.startswith(_FILES):
+            return request
+        path = url.raw_path.removeprefix(root) or "/"
+        return request.clone(rel_url=url.with_path(path, encoded=True, keep_query=True))
+
+    async def _explore(self, request: web.BaseRequest) -> web.StreamResponse:
+        if not request.path.startswith("/api/"):
+            page = await explorer.handle(request, self._service, self._access.root, self._answerer.ask)
+            if page is not None:
+                return page
+        raise self._no_route(request)
+
+    def _no_route(self, request: web.BaseRequest) -> NotFoundError:
+        return NotFoundError(f"there is no such route; {suggest(request.path, self._routes)}")
+
+    async def _download(self, request: web.BaseRequest) -> web.StreamResponse:
+        graph, _, file = request.path.removeprefix(_FILES).partition("/")
+        return download(request, self._service.snapshots.get(graph), file)
+
+    async def _obey(self, command: Command, request: web.BaseRequest) -> web.Response:
+        given = convert(await request_values(request, command.parameters), command.parameters)
+        command.act(self._service, *msgspec.structs.astuple(given))
+        return await self._state(request)
+
+    async def _state(self, _: web.BaseRequest) -> web.Response:
+        return web.Response(body=msgspec.json.encode(self._service.state()), headers=JSON)
+
+    async def _describe(self, _: web.BaseRequest) -> web.Response:
+        return web.Response(body=self._document, headers=JSON)
+
+    @cached_property
+    def _document(self) -> bytes:
+        return msgspec.json.encode(openapi.document(self._access.root))
+
+    async def _measure(self, _: web.BaseRequest) -> web.Response:
+        text = "".join(self._metrics.lines(self._service, self._answerer.slow))
+        return web.Response(body=text.encode(), headers=INERT | {"Content-Type": metrics.CONTENT_TYPE})
+
+
+async def _health(_: web.BaseRequest) -> web.Response:
+    return web.Response(text="ok\n", headers=INERT)
+
+
+def _wrong_method(request: web.BaseRequest, route: Route) -> HttpError:
+    allowed = ", ".join(route.methods)
+    message = f"{request.method} is not allowed here; use {allowed}"
+    return HttpError("method_not_allowed", message, {"Allow": allowed})
