@@ -28,7 +28,8 @@ class Store:
     def __init__(self, workspace: Path, wake: Callable[[], None]) -> None:
         self._workspace, self._wake = workspace, wake
         self._idle = min(available_cores(), _MAX_WORKERS)
-        self.workers = Workers(self._idle)
+        # Nicer than a build's, or on few cores a live service's builds would fall ever further behind.
+        self.workers = Workers(self._idle, nicer=15)
         for _ in range(self._idle):
             self.workers.submit(digest.digest, [])  # They load the parser while the crawl starts up.
         self._waiting: deque[Capture] = deque()

@@ -39,11 +39,14 @@ class OverLimitError(Exception):
 
 
 class Workers(ThreadPoolExecutor):
-    """An executor of `count` worker processes, each minded by a thread."""
+    """An executor of `count` worker processes, each minded by a thread.
 
-    def __init__(self, count: int) -> None:
+    They are `nicer` than a process of ordinary priority, because their parent may have queries to answer.
+    """
+
+    def __init__(self, count: int, nicer: int = 5) -> None:
         super().__init__(count, thread_name_prefix="worker")
-        self._workers = [Worker() for _ in range(count)]
+        self._workers = [Worker(nicer) for _ in range(count)]
         self._idle = list(self._workers)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -69,8 +72,8 @@ class Workers(ThreadPoolExecutor):
 class Worker:
     """One subprocess, replaced whenever it dies. It runs one task at a time."""
 
-    def __init__(self) -> None:
-        self._closed = False
+    def __init__(self, nicer: int) -> None:
+        self._nicer, self._closed = nicer, False
         self._start()
 
     def run(self, task: Callable[[], T]) -> T:
@@ -110,7 +113,12 @@ class Worker:
             self._step = _step_number(shared.fileno())
             descriptors = theirs.fileno(), shared.fileno()
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import _serve; _serve{descriptors}"],
+                [
+                    sys.executable,
+                    "-P",
+                    "-c",
+                    f"from {__name__} import _serve; _serve{(*descriptors, self._nicer)}",
+                ],
                 pass_fds=descriptors,
                 stdin=subprocess.PIPE,  # Never written: it closes when this process dies.
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
@@ -176,10 +184,10 @@ def _die_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(connection_descriptor: int, shared_descriptor: int) -> None:
+def _serve(connection_descriptor: int, shared_descriptor: int, nicer: int) -> None:
     connection: Connection[Any, Any] = Connection(connection_descriptor)
     _limits.watch(_step_number(shared_descriptor))
-    os.nice(max(5 - os.nice(0), 0))  # The parent may have queries to answer.
+    os.nice(max(nicer - os.nice(0), 0))
     gc.set_threshold(50_000)  # Tasks make many objects and few cycles.
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
