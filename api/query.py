@@ -135,7 +135,12 @@ class Query(Question):
             graph, start = snapshots.get(name), 0
 
         def answer() -> Answer:
-            rows = self._function(graph, *own)
+            try:
+                rows = self._function(graph, *own)
+            except FileNotFoundError:
+                if graph.folder.exists():
+                    raise
+                raise cursors.ExpiredError(f"graph {graph.name} has just been removed; ask again") from None
             stop = min(start + limit, rows.total) if limit else rows.total
             following = cursors.issue(graph, question, stop) if stop < rows.total else None
             return Answer(graph.name, following, rows, start, stop)

@@ -37,7 +37,7 @@ class Rebuilds:
         self.error = ""
 
     def request(self) -> None:
-        self._requested = True
+        self._requested, self._due = True, time.monotonic()
 
     def finish(self) -> None:
         """Note that the crawl has come to its end."""
@@ -51,7 +51,8 @@ class Rebuilds:
         if not self._due and fetched:
             self._due = started + _LEAST_REST_S
         lasting = self._requested or self._finished
-        if not lasting and not (fetched > self._built and started >= self._due):
+        wanted, rested = lasting or fetched > self._built, started >= self._due
+        if not wanted or not (rested or (lasting and not self.error)):
             return
         self._requested = self._finished = False
         self.running = True
@@ -59,9 +60,12 @@ class Rebuilds:
             with Workers(1) as worker:
                 work = worker.submit(_build, self._workspace, self._settings, interim=not lasting)
                 name, rest_s = await asyncio.wrap_future(work)
-        except (YongyaiError, OSError) as error:
+        except Exception as error:  # Even after a bug, the last snapshot must go on serving.
             if str(error) != self.error:
-                log.error("The build failed: %s", error)
+                log.error(
+                    "The build failed: %s", error, exc_info=not isinstance(error, YongyaiError | OSError)
+                )
+            self._requested |= lasting
             self.error, rest_s = str(error), max(time.monotonic() - started, _RETRY_S)
         else:
             self.count, self.error, self.last_s = self.count + 1, "", time.monotonic() - started

@@ -109,17 +109,24 @@ class Service:
 
     async def _keep_crawling(self) -> None:
         # Seeds are saved even while it is paused or stopping, by a run that stops at once.
-        while not self._stopping or (self._seeds and not self._error):
+        while not self._stopping:
             self._check_refresh()
             due = self._crawl_at is not None and self._crawl_at <= time.monotonic()
-            if not (due and (self._seeds or not self._paused)):
+            if due and (self._seeds or not self._paused):
+                await self._try_crawl()
+            else:
                 await asyncio.sleep(_TICK_S)
-                continue
-            try:
-                await self._crawl_once()
-            except (YongyaiError, OSError) as error:
-                self._error, self._crawl_at = str(error), time.monotonic() + _RETRY_S
-                log.error("The crawl stopped, and will be tried again in %d s: %s", _RETRY_S, error)
+        if self._seeds:
+            await self._try_crawl()
+        if self._seeds:
+            log.error("%d seeds could not be saved; give them again.", len(self._seeds))
+
+    async def _try_crawl(self) -> None:
+        try:
+            await self._crawl_once()
+        except Exception as error:  # Even after a bug, queries must go on.
+            self._error, self._crawl_at = str(error), time.monotonic() + _RETRY_S
+            log.error("The crawl stopped: %s", error, exc_info=not isinstance(error, YongyaiError | OSError))
 
     async def _crawl_once(self) -> None:
         from crawler.crawl import Crawl

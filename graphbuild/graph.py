@@ -69,6 +69,7 @@ class Graph(Level[Node, Link]):
         self._captures = map_column(folder / "captures.bin", CAPTURE)
         self.titles = Strings(folder, "titles", len(self.captured))
         self._ids = db.DB()
+        self._ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.
         try:
             self._ids.open(str(folder / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
         except db.DBError as error:

@@ -4,6 +4,7 @@ import hmac
 import os
 import re
 import secrets
+from contextlib import suppress
 from pathlib import Path
 
 from aiohttp import hdrs, web
@@ -76,7 +77,12 @@ def token(workspace: Path) -> str:
 
 def authorize(request: web.BaseRequest, workspace: Path) -> None:
     scheme, _, given = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
-    matches = hmac.compare_digest(given.strip().encode(errors="replace"), token(workspace).encode())
+    secret = b""
+    with suppress(OSError):
+        secret = (workspace / TOKEN_FILE).read_bytes().strip()
+    with suppress(OSError):
+        secret = secret or token(workspace).encode()
+    matches = secret and hmac.compare_digest(given.strip().encode(errors="replace"), secret)
     if not (matches and scheme.lower() == "bearer"):
         raise HttpError(
             "unauthorized",
