@@ -1,0 +1,1 @@
+"""Crawling for a topic."""

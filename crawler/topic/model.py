@@ -1,0 +1,93 @@
+"""A topic: a weight for each feature word. A page's score is the cosine of its tf-idf vector with them."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from functools import lru_cache
+from operator import mul
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from crawler.errors import FormatError, NotFoundError
+from crawler.topic.words import words
+
+FORMAT, VERSION = "yongyai topic", 1
+MAX_TEXT_BYTES = 8_000  # Of a page's text in UTF-8. The rest is not read.
+MAX_FILE_BYTES = 16 << 20  # A model takes about 40 KB.
+
+_TRAIN = "make one with `yongyai topic train`"
+
+Weights = dict[str, Annotated[float, Meta(ge=-1, le=1)]]
+Rarities = dict[str, Annotated[float, Meta(gt=0, le=100)]]
+
+
+class _Header(msgspec.Struct, frozen=True, kw_only=True):
+    format: str
+    version: int
+
+
+class Topic(_Header, frozen=True, kw_only=True):
+    format: str = FORMAT
+    version: int = VERSION
+    classifier: str
+    threshold: Annotated[float, Meta(ge=-1, le=1)]  # The score from which a page is relevant.
+    slope: Annotated[float, Meta(gt=0)]  # How fast relevance rises there.
+    examples: tuple[str, ...] = ()  # URLs of the positive examples.
+    idf: Rarities
+    weights: Weights  # Of unit length, for the same words.
+
+    def score(self, text: str) -> float:
+        return self.score_words(page_words(text))
+
+    def score_words(self, found: Iterable[str]) -> float:
+        """Return the cosine, from -1 to 1. It is 0 if no word is a feature."""
+        counts = Counter(filter(self.idf.__contains__, found))
+        vector = list(map(mul, counts.values(), map(self.idf.__getitem__, counts)))
+        return sum(map(mul, vector, map(self.weights.__getitem__, counts))) / (math.hypot(*vector) or 1)
+
+    def relevance(self, score: float) -> float:
+        """Map a score to 0..1 by a logistic curve. A page is relevant from 0.5 up."""
+        return (1 + math.tanh(self.slope * (score - self.threshold) / 2)) / 2
+
+    def save(self, path: Path | str) -> None:
+        """Write the file whole or not at all."""
+        partial = Path(f"{path}.partial")
+        partial.write_bytes(msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
+        partial.replace(path)
+
+    @staticmethod
+    def load(path: Path | str) -> "Topic":
+        """Read a model, or recall it if the file has not changed."""
+        try:
+            stat = Path(path).stat()
+        except FileNotFoundError:
+            raise NotFoundError(f"there is no topic model at {path}; {_TRAIN}") from None
+        return _read(path, stat.st_ino, stat.st_mtime_ns)
+
+
+def page_words(text: str) -> list[str]:
+    """Return the words by which a page is judged, in training as in scoring."""
+    return words(text[:MAX_TEXT_BYTES].encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore"))
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path | str, *_stamp: int) -> Topic:
+    file = Path(path)
+    if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
+        raise FormatError(f"{path} is not a topic model; {_TRAIN}")
+    data = file.read_bytes().removeprefix(b"\xef\xbb\xbf")
+    try:
+        header = msgspec.json.decode(data, type=_Header)
+        if header.format != FORMAT:
+            raise ValueError(f"its format is {header.format[:40]!r}")
+        if header.version > VERSION:
+            raise FormatError(f"{path} is a topic model of a newer release; upgrade yongyai, or {_TRAIN}")
+        topic = msgspec.json.decode(data, type=Topic)
+        if not topic.weights or topic.weights.keys() != topic.idf.keys():
+            raise ValueError("`weights` and `idf` must list the same words")
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise FormatError(f"{path} is not a topic model, or is damaged ({error}); {_TRAIN}") from None
+    return topic

@@ -1,0 +1,31 @@
+"""The words of a text. Where a script is written without spaces, they are character n-grams."""
+
+import re
+from operator import add
+
+_THAI_AND_KIN = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"  # With Lao, Burmese and Khmer.
+_HAN_AND_KANA = "\u3041-\u30fa\u30fc\u3400-\u9fff"
+_UNSPACED = re.compile(f"([{_THAI_AND_KIN}{_HAN_AND_KANA}]+)")
+_SYMBOL = re.compile("[\xa1-\xbf×÷\u0e4f-\u0e5b\u2000-\u2bff\u3000-\u3040\u30fb\ufe00-\uffff]")
+_ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256)).lower()
+
+
+def words(text: str) -> list[str]:
+    """Return the words in order and in lower case: pairs of Chinese characters, and fours of Thai ones.
+
+    >>> words("Acid–base 2: 有机化学，ธาตุแท้")
+    ['acid', 'base', '有机', '机化', '化学', 'ธาตุ', 'าตุแ', 'ตุแท', 'ุแท้']
+    """
+    text = text.encode(errors="replace").translate(_ONLY_LETTERS).decode()
+    if text.isascii():
+        return text.split()
+    found: list[str] = []
+    for number, piece in enumerate(_UNSPACED.split(_SYMBOL.sub(" ", text))):
+        found += _grams(piece) if number % 2 else piece.lower().split()
+    return found
+
+
+def _grams(run: str) -> list[str]:
+    if run[0] < "\u3000":
+        return [run[start : start + 4] for start in range(len(run) - 3)] or [run]
+    return list(map(add, run, run[1:])) or [run]
