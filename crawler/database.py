@@ -54,6 +54,13 @@ def open_for_crawl(workspace: Path) -> sqlite3.Connection:
     return db
 
 
+def open_in_memory() -> sqlite3.Connection:
+    """Create the database of a crawl that is to leave nothing behind."""
+    db = sqlite3.connect(":memory:")
+    db.executescript(_SCHEMA)
+    return db
+
+
 def open_for_reading(workspace: Path) -> sqlite3.Connection:
     """Open the database in a read transaction, for which no crawler waits."""
     path = path_in(workspace)

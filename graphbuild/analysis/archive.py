@@ -46,7 +46,7 @@ class Archive:
     def credited(self, address: str) -> int | None:
         """The node for which a link counts: the one at the end of any permanent redirects."""
         chain = [address]
-        while (capture := self._of_address(chain[-1])) and capture.status in PERMANENT_REDIRECTS:
+        while (capture := self.of_address(chain[-1])) and capture.status in PERMANENT_REDIRECTS:
             if (following := page.location(capture)) is None:
                 break
             if following in chain:
@@ -54,7 +54,8 @@ class Archive:
             chain.append(following)
         return self._graph.find(chain[-1])
 
-    def _of_address(self, address: str) -> Capture | None:
+    def of_address(self, address: str) -> Capture | None:
+        """The capture of an address, query and all."""
         if (id := self._graph.find(address)) is None or (first := self._first(id)) is None:
             return None
         if first.url == address:
