@@ -24,6 +24,7 @@ from crawler.recovery import recover
 from crawler.settings import CrawlSettings
 from crawler.state import CrawlState
 from crawler.store import Store
+from crawler.topic.focus import Aim
 
 _COMMIT_S = 2.0  # A longer time would lose nothing in a crash: it only lengthens the replay.
 _REVIEW_S = 3600
@@ -52,7 +53,7 @@ class Crawl:
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
             stack.enter_context(exclusive(self._workspace / "crawl.lock", busy))
-            self._store = Store(self._workspace, self._wake.set)
+            self._store = Store(self._workspace, Aim.of(self._settings), self._wake.set)
             stack.callback(self._store.close)
             with database.worded_errors(self._workspace):
                 db = stack.enter_context(closing(database.open_for_crawl(self._workspace)))
@@ -115,7 +116,7 @@ class Crawl:
     async def _recover(self) -> None:
         self._obstacle = "checking the repository"
         self._make_entries()
-        async with aclosing(recover(self._workspace, self._state, self._store.workers)) as steps:
+        async with aclosing(recover(self._workspace, self._state, self._store)) as steps:
             async for _ in steps:
                 self._state.new_pages = 0  # Earlier runs fetched these.
                 if self._stopping:
@@ -185,7 +186,7 @@ class Crawl:
     def _make_entries(self) -> None:
         while self._entries:
             self._entries.popleft()()
-        self._state.widen()
+        self._state.catch_up()
 
     def _start_jobs(self) -> None:
         until = time.monotonic() + 0.01  # Skipping URLs never waits, and must not keep the loop to itself.

@@ -1,11 +1,14 @@
 """The crawl's work in the parse workers: all that costs processor time in proportion to a body."""
 
+from functools import partial
 from pathlib import Path
 
 import msgspec
 
 from crawler import page, robots, sitemap, thai, urls, webbase
 from crawler.capture import Capture
+from crawler.topic.evidence import Clues
+from crawler.topic.focus import Aim
 from crawler.workers import OverLimitError, limits
 
 _REPLAY_BYTES = 4 << 20
@@ -20,28 +23,42 @@ class Visit(msgspec.Struct, gc=False):
     sites: set[str] = set()  # The other sites that it leads to.
     thai_links: dict[str, list[str]] = {}  # The first few that look Thai, by site.
     is_thai: bool = False
+    score: float = 0.0  # For the crawl's topic.
+    relevance: float | None = None
+    clues: Clues | None = None
     rules: str = ""  # Of a robots.txt.
     sitemaps: list[str] = []
     remark: str = ""  # Why not all of it was read.
 
 
-def digest(captures: list[Capture]) -> list[tuple[Visit, webbase.Packed]]:
-    return [(_visit(capture), webbase.pack(capture)) for capture in captures]
+Replayed = tuple[list[tuple[Visit, int, int]], int | None]
 
 
-def replay(path: Path, start: int, end: int | None = None) -> tuple[list[tuple[Visit, int, int]], int | None]:
+def digest(captures: list[Capture], aim: Aim | None = None) -> list[tuple[Visit, webbase.Packed]]:
+    visits = [read_visit(capture, aim) for capture in captures]
+    for visit, capture in zip(visits, captures, strict=True):
+        if visit.relevance is not None:
+            capture.add_note("Topic", f"{visit.relevance:.4f}")
+    return list(zip(visits, map(webbase.pack, captures), strict=True))
+
+
+def replay(path: Path, aim: Aim | None, start: int, end: int | None = None) -> Replayed:
     """Read some records again. Return each with its offset and end, and where to go on, if anywhere."""
     end = end or start + _REPLAY_BYTES
     records = (record for record in webbase.read(path, start, end) if isinstance(record, webbase.Record))
     ours = (record for record in records if urls.address(record.capture.url) == record.capture.url)
-    return [(_visit(r.capture), r.offset, r.end) for r in ours], webbase.boundary(path, end)
+    return [(read_visit(r.capture, aim), r.offset, r.end) for r in ours], webbase.boundary(path, end)
 
 
-def _visit(capture: Capture) -> Visit:
+def read_visit(capture: Capture, aim: Aim | None) -> Visit:
     visit = Visit(msgspec.structs.replace(capture, body=b""))
-    role = capture.role if capture.ok else "page"
     try:
-        {"robots": _read_robots, "sitemap": _read_sitemap}.get(role, _read_page)(capture, visit)
+        if capture.ok and capture.role == "robots":
+            _read_robots(capture, visit)
+        elif capture.ok and capture.role == "sitemap":
+            _read_sitemap(capture, visit)
+        else:
+            _read_page(page.parse(capture, partial(aim.judge, visit) if aim else None), visit)
     except OverLimitError:
         visit.remark = "defeated the parser"
     return visit
@@ -61,8 +78,8 @@ def _read_sitemap(capture: Capture, visit: Visit) -> None:
     visit.remark = "sitemap cut: too long" if too_long else ""
 
 
-def _read_page(capture: Capture, visit: Visit) -> None:
-    parsed = page.parse(capture)
+def _read_page(parsed: page.Page, visit: Visit) -> None:
+    capture = visit.capture
     visit.is_thai = parsed.thai_share >= thai.MIN_SHARE
     links = parsed.links if parsed.follow else {}
     if not parsed.follow:

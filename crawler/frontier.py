@@ -69,6 +69,7 @@ class Frontier:
         self._exact_depths = exact_depths
         self._recent: dict[str, int] = {}  # URL → depth. Most links stop here, without a query.
         self._last_id: int = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
+        self.reordered: set[Site] = set()  # Sites whose queue may have a new head. The reader empties it.
         self.outcomes = Counter(dict(self._facts.get("outcomes", list[tuple[tuple[int, str], int]], [])))
         db.execute("UPDATE urls SET state = 0 WHERE state = 1")
 
@@ -84,6 +85,7 @@ class Frontier:
         if lead.parent or not lead.depth:
             self._recent[lead.url] = lead.depth
         site = self._sites.of(lead.url)
+        self.reordered.add(site)
         row = (*msgspec.structs.astuple(lead), site.id, self._last_id + 1)
         if self._db.execute(_INSERT, row).rowcount:
             self._last_id += 1
@@ -121,9 +123,16 @@ class Frontier:
 
     def promote(self, urls: list[str], priority: float) -> None:
         self._db.executemany(_PROMOTE, ((priority, url) for url in urls))
+        self.reordered.update(map(self._sites.of, urls))
+
+    def set_priorities(self, priorities: dict[str, float]) -> None:
+        """Raise or lower queued URLs. Seeds stay first, and what has failed stays behind."""
+        self._db.executemany(_SET_PRIORITY, priorities.items())
+        self.reordered.update(map(self._sites.of, priorities))
 
     def lease(self, site: Site, entry: Entry) -> None:
         self._sites.count_leased(site, 1)
+        self.reordered.add(site)
         self._db.execute("UPDATE urls SET state = 1 WHERE id = ?", (entry.id,))
 
     def move(self, entry: Entry, state: State, reason: str = "") -> None:
@@ -166,6 +175,7 @@ class Frontier:
 
     def _count(self, site: Site, state: int, reason: str, change: int) -> None:
         if state <= State.LEASED:
+            self.reordered.add(site)
             self._sites.count_queued(site, change)
         else:
             self.outcomes[state, reason] += change
@@ -178,5 +188,6 @@ _SHORTEN = """UPDATE urls SET depth = ?2, priority = min(priority, ?3),
     parent = ?4, redirects = ?5, repeats = ?6
     WHERE url = ?1 AND (depth > ?2 OR depth = ?2 AND depth > 0 AND parent IS NULL AND id != ?4)"""
 _PROMOTE = "UPDATE urls SET priority = ?1 WHERE url = ?2 AND state = 0 AND priority > ?1 AND NOT attempts"
+_SET_PRIORITY = "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND depth AND NOT attempts"
 _UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
     status = ?, date = ?, offset = ?, etag = ?, modified = ? WHERE id = ?"""

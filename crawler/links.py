@@ -21,9 +21,11 @@ def follow(state: CrawlState, entry: Entry, visit: Visit) -> None:
     _vouch(state, entry, visit)
     if entry.role == "sitemap":
         for url in state.frontier.unknown(visit.links, entry.depth or 1):
-            state.add(Lead(url, entry.depth or 1, entry.priority, entry.id))
+            state.add(Lead(url, entry.depth or 1, max(entry.priority, 1), entry.id))
     elif visit.links:
         _follow_links(state, entry, visit)
+    if state.focus and entry.role == "page":
+        state.focus.enter(entry, visit)
     if visit.redirect:
         _follow_redirect(state, entry, visit, visit.redirect)
     add_sitemaps(state, visit, entry.depth or 1, entry.id)
@@ -37,7 +39,10 @@ def add_sitemaps(state: CrawlState, visit: Visit, depth: int, parent: int | None
 def _follow_links(state: CrawlState, entry: Entry, visit: Visit) -> None:
     depth, shape = entry.depth + 1, traps.shape(entry.url)
     for url in state.frontier.unknown(visit.links, depth):
-        priority = depth + _NOT_A_PAGE * bool(_FILE.search(url[-5:]))
+        if state.focus:
+            priority = state.focus.priority(visit, depth)
+        else:
+            priority = depth + _NOT_A_PAGE * bool(_FILE.search(url[-5:]))
         repeats = entry.repeats + 1 if traps.shape(url) == shape else 0
         state.add(Lead(url, depth, priority, entry.id, repeats=repeats))
     for name, thai_links in visit.thai_links.items():

@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -50,9 +51,16 @@ class Document(NamedTuple):
     links: list[_Written]
     refresh: str | None
 
+    def text(self) -> str:
+        """The title and the body, by which a page's topic is judged."""
+        return self.tree.root.text(separator=" ") if self.tree.root else ""
 
-def parse(capture: Capture) -> Page:
-    """Read a 2xx HTML page or a redirect. Raise OverLimitError if the page defeats the parser."""
+
+def parse(capture: Capture, read_on: Callable[[Document], None] | None = None) -> Page:
+    """Read a 2xx HTML page or a redirect. Raise OverLimitError if the page defeats the parser.
+
+    `read_on` is given an HTML page's document, under the same limits.
+    """
     if capture.status in REDIRECTS:
         target = location(capture)
         return Page(links={target: ""}, redirect=target) if target else Page(bad_links=1)
@@ -60,7 +68,7 @@ def parse(capture: Capture) -> Page:
         return Page()
     try:
         with limits():
-            return _parse_html(capture)
+            return _parse_html(capture, read_on)
     except SelectolaxError as error:  # How the parser reports that it ran out of memory.
         raise OverLimitError from error
 
@@ -75,15 +83,17 @@ def location(capture: Capture) -> str | None:
     return None
 
 
-def _parse_html(capture: Capture) -> Page:
+def _parse_html(capture: Capture, read_on: Callable[[Document], None] | None) -> Page:
     page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
-    tree, html, encoding, base, links, refresh = read_document(capture, page)
+    tree, html, encoding, base, links, refresh = document = read_document(capture, page)
     _add_links(page, links, base, encoding)
     if refresh:
         with suppress(ValueError):
             page.redirect = urls.resolve(refresh, base, encoding)
     if thai.may_occur(html):
         page.thai_share = thai.share((tree.body or tree).text())
+    if read_on:
+        read_on(document)
     return page
 
 

@@ -19,6 +19,7 @@ def next_job(state: CrawlState, site: Site) -> Job | None:
         state.schedule.pass_over(site)
     if job:
         state.consider(site)
+    state.catch_up()
     return job
 
 

@@ -7,15 +7,15 @@ beyond is replayed. If a file has lost pages, all that is known of it is forgott
 import asyncio
 import os
 from collections.abc import AsyncGenerator
-from concurrent.futures import Executor
 from pathlib import Path
 
-from crawler import digest, ledger, members, repository
+from crawler import ledger, members, repository
 from crawler.sites import Site
 from crawler.state import CrawlState
+from crawler.store import Store
 
 
-async def recover(workspace: Path, state: CrawlState, workers: Executor) -> AsyncGenerator[None]:
+async def recover(workspace: Path, state: CrawlState, store: Store) -> AsyncGenerator[None]:
     """Replay what the database lacks, and cut torn tails. It yields wherever a commit may be made."""
     found = await asyncio.to_thread(_survey, workspace)
     files = {state.sites.named(name): file for name, file in found.items()}
@@ -36,7 +36,7 @@ async def recover(workspace: Path, state: CrawlState, workers: Executor) -> Asyn
     for site, (path, size) in files.items():
         start = site.length if size > site.length else None
         while start is not None:
-            visits, start = await asyncio.wrap_future(workers.submit(digest.replay, path, start))
+            visits, start = await store.replay(path, start)
             for visit, offset, end in visits:
                 ledger.enter_visit(state, site, visit, offset, end)
             yield

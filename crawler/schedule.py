@@ -12,6 +12,8 @@ from itertools import count
 
 from crawler.sites import Site
 
+Rank = tuple[float, int]
+
 
 @dataclass(slots=True, eq=False)
 class Gate:
@@ -43,7 +45,9 @@ class Schedule:
         self._address_gate_of: dict[Site, Gate] = {}
         self._waiting: set[Site] = set()
         self._withdrawn: set[Site] = set()  # Still in a line or the heap, but not worth waiting for.
-        self._ready: list[tuple[int, int, Site]] = []
+        self._ready: list[tuple[Rank, int, Site]] = []
+        self._places: dict[Site, int] = {}  # The serial of each ready site's entry. Any other is stale.
+        self._ranks: dict[Site, Rank] = {}
         self._alarms: list[tuple[float, int, Gate]] = []
         self._serial = count()
         self._turn = 0
@@ -71,7 +75,11 @@ class Schedule:
             gate.alarm_set = False
             self._call_next(gate, now)
         while self._ready:
-            self._turn, _, site = heapq.heappop(self._ready)
+            rank, serial, site = heapq.heappop(self._ready)
+            if self._places.get(site) != serial:
+                continue
+            del self._places[site]
+            self._turn = rank[1]
             if self.is_open(site):
                 self._waiting.remove(site)
                 self._withdrawn.discard(site)
@@ -79,6 +87,13 @@ class Schedule:
             self._place(site, now)
             self.pass_over(site)
         return None
+
+    def rank(self, site: Site, rank: Rank) -> None:
+        """Have a site go by the priority and id of its best URL, and not in turn."""
+        if self._ranks.get(site) != rank:
+            self._ranks[site] = rank
+            if site in self._places:
+                self._make_ready(site)
 
     def has(self, site: Site) -> bool:
         return site in self._waiting and site not in self._withdrawn
@@ -145,10 +160,18 @@ class Schedule:
                 gate.line.append(site)
                 self._set_alarm(gate)
                 return False
-        # Fair queueing: each domain gets one request a turn, however many hosts it has.
-        turn = self._last_turn[site.domain] = max(self._last_turn.get(site.domain, 0), self._turn) + 1
-        heapq.heappush(self._ready, (turn, next(self._serial), site))
+        self._make_ready(site)
         return True
+
+    def _make_ready(self, site: Site) -> None:
+        if (rank := self._ranks.get(site)) is None:
+            # Fair queueing: each domain gets one request a turn, however many hosts it has.
+            turn = self._last_turn[site.domain] = max(self._last_turn.get(site.domain, 0), self._turn) + 1
+            rank = 0.0, turn
+        self._places[site] = serial = next(self._serial)
+        heapq.heappush(self._ready, (rank, serial, site))
+        if len(self._ready) > 2 * len(self._places) + 1000:
+            self._ready = sorted(item for item in self._ready if self._places.get(item[2]) == item[1])
 
     def _call_next(self, gate: Gate, now: float) -> None:
         while gate.line and gate.is_open(now):

@@ -3,6 +3,9 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
+
+from crawler.errors import UsageError
 
 Count = Annotated[int, Meta(ge=0)]
 Gap = Annotated[float, Meta(ge=0, le=3600)]
@@ -11,9 +14,18 @@ Pattern = Annotated[str, Meta(min_length=1)]
 
 class CrawlSettings(Struct, frozen=True, kw_only=True):
     scope: Annotated[
-        Literal["thai", "seeds", "all"],
-        Meta(description="Which sites to crawl: the seeds' and all Thai ones, the seeds' alone, or all."),
-    ] = "thai"
+        Literal["thai", "seeds", "all"] | None,
+        Meta(
+            description="The seeds' sites and Thai ones (the default), the seeds' alone, or all (with a topic)."
+        ),
+    ] = None
+    topic: Annotated[str | None, Meta(description="A file from `topic train`, to crawl for that topic.")] = (
+        None
+    )
+    strategy: Annotated[
+        Literal["breadth-first", "topic-first", "link-evidence"] | None,
+        Meta(description="The order of a focused crawl; link-evidence by default."),
+    ] = None
     include: Annotated[
         tuple[Pattern, ...], Meta(description="Beyond the seeds, fetch only URLs that hold one of these.")
     ] = ()
@@ -67,3 +79,12 @@ class CrawlSettings(Struct, frozen=True, kw_only=True):
     strict_tls: Annotated[
         bool, Meta(description="Fetch nothing from a server whose TLS is old or cannot be verified.")
     ] = False
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "scope", self.scope or ("all" if self.topic else "thai"))
+        if self.topic:
+            force_setattr(self, "strategy", self.strategy or "link-evidence")
+        elif self.strategy not in (None, "breadth-first"):
+            raise UsageError(
+                f"--strategy {self.strategy} needs --topic FILE; `yongyai topic train` makes one"
+            )

@@ -13,14 +13,18 @@ from crawler.scope import OTHER_OWNER, Scope
 from crawler.settings import CrawlSettings
 from crawler.sitemap import is_named_like_one
 from crawler.sites import Site, Sites
+from crawler.topic.focus import Focus
 
 MAX_CRAWL_DELAY_S = 120
+
+_FIRST = -1e6
 
 
 class CrawlState:
     def __init__(self, db: sqlite3.Connection, settings: CrawlSettings) -> None:
         self.sites = Sites(db)
         self.frontier = Frontier(db, self.sites, exact_depths=settings.max_depth is not None)
+        self.focus = Focus(db, self.frontier, settings) if settings.strategy else None
         self.robots = RobotsCache(db)
         self.scope = Scope(settings, self.sites)
         self.health = Health(self.sites, settings.delay)
@@ -44,7 +48,7 @@ class CrawlState:
         self.refreshed = refreshed if isinstance(refreshed, int) else None  # Pages, while a round is open.
 
     def add_seed(self, url: str) -> None:
-        self.add(Lead(url, depth=0, priority=0, role="sitemap" if is_named_like_one(url) else "page"))
+        self.add(Lead(url, depth=0, priority=_FIRST, role="sitemap" if is_named_like_one(url) else "page"))
 
     def add(self, lead: Lead) -> None:
         site = self.frontier.add(lead)
@@ -53,7 +57,15 @@ class CrawlState:
         if site and not site.parked and not self.schedule.has(site):
             self.consider(site)
 
-    def widen(self) -> None:
+    def catch_up(self) -> None:
+        """Bring the schedule up to date with the frontier. Call it before taking a site from the schedule."""
+        self._widen()
+        while self.frontier.reordered:
+            site = self.frontier.reordered.pop()
+            if self.focus and not site.parked and (head := self.frontier.head(site)):
+                self.schedule.rank(site, (head.priority, head.id))
+
+    def _widen(self) -> None:
         """Take up the sites that new seeds have brought into scope."""
         if self._widened and self.frontier.outcomes[State.SKIPPED, OTHER_OWNER]:
             self._requeue_skipped("reason LIKE '%shared platform'")
@@ -68,7 +80,10 @@ class CrawlState:
 
     def may_serve(self, site: Site) -> bool:
         """Park a site or take it up again, as it now deserves, and tell whether its queue may be served."""
-        self.sites.park(site, self._verdict(site))
+        verdict = self._verdict(site)
+        if site.parked and not verdict:
+            self.frontier.reordered.add(site)
+        self.sites.park(site, verdict)
         if site.parked and site.trouble:
             self.scope.leave(site)
         return site.queued > 0 and not site.parked and site not in self.awaiting_robots
@@ -94,9 +109,12 @@ class CrawlState:
         self.too_slow.clear()
         for site in self.sites:
             if site.queued:
+                self.frontier.reordered.add(site)
                 self.consider(site)
 
     def save(self) -> None:
         self.sites.save()
         self.frontier.save()
+        if self.focus:
+            self.focus.save()
         self.facts.set("refreshed", self.refreshed)

@@ -12,6 +12,7 @@ from crawler.digest import Visit
 from crawler.job import Job
 from crawler.sites import Site
 from crawler.state import CrawlState
+from crawler.topic.focus import Aim
 from crawler.webbase import Packed
 from crawler.workers import Workers, available_cores
 
@@ -25,13 +26,13 @@ _Digests = list[tuple[Visit, Packed]]
 class Store:
     """Batches grow by themselves when the workers fall behind. `wake` is called when one is ready."""
 
-    def __init__(self, workspace: Path, wake: Callable[[], None]) -> None:
-        self._workspace, self._wake = workspace, wake
+    def __init__(self, workspace: Path, aim: Aim | None, wake: Callable[[], None]) -> None:
+        self._workspace, self._aim, self._wake = workspace, aim, wake
         self._idle = min(available_cores(), _MAX_WORKERS)
         # Nicer than a build's, or on few cores a live service's builds would fall ever further behind.
-        self.workers = Workers(self._idle, nicer=15)
+        self._workers = Workers(self._idle, nicer=15)
         for _ in range(self._idle):
-            self.workers.submit(digest.digest, [])  # They load the parser while the crawl starts up.
+            self._workers.submit(digest.digest, [])  # They load the parser while the crawl starts up.
         self._waiting: deque[Capture] = deque()
         self._waiting_bytes = 0
         self.ready: deque[asyncio.Future[_Digests]] = deque()
@@ -39,7 +40,7 @@ class Store:
 
     def close(self) -> None:
         self._waiting.clear()
-        self.workers.shutdown(cancel_futures=True)
+        self._workers.shutdown(cancel_futures=True)
 
     def put(self, capture: Capture) -> None:
         self.held += 1
@@ -67,9 +68,12 @@ class Store:
                 ledger.enter_visit(state, site, visit, offset, end)
             self.held -= len(digests)
 
+    async def replay(self, path: Path, start: int, end: int | None = None) -> digest.Replayed:
+        return await asyncio.wrap_future(self._workers.submit(digest.replay, path, self._aim, start, end))
+
     async def reread(self, job: Job, offset: int) -> list[Visit]:
         path = repository.site_path(self._workspace, job.site.name)
-        records, _ = await asyncio.wrap_future(self.workers.submit(digest.replay, path, offset, offset + 1))
+        records, _ = await self.replay(path, offset, offset + 1)
         return [visit for visit, _, _ in records]
 
     def _feed_worker(self) -> None:
@@ -80,7 +84,9 @@ class Store:
             while self._waiting and len(batch) < _BATCH and self._waiting_bytes > enough:
                 batch.append(self._waiting.popleft())
                 self._waiting_bytes -= len(batch[-1].body)
-            asyncio.wrap_future(self.workers.submit(digest.digest, batch)).add_done_callback(self._digested)
+            asyncio.wrap_future(self._workers.submit(digest.digest, batch, self._aim)).add_done_callback(
+                self._digested
+            )
 
     def _digested(self, batch: asyncio.Future[_Digests]) -> None:
         if not batch.cancelled():

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 import uvloop
 
 from api.cli.build import build, suggest_queries
@@ -19,18 +20,19 @@ from crawler.progress import Progress
 from crawler.report import reading
 from crawler.seeds import read_seeds
 from crawler.settings import CrawlSettings
+from crawler.topic.model import Topic
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshots import check_name, remember_options
 
 
 def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
-    crawl_settings, build_settings = settings.get(CrawlSettings), settings.get(BuildSettings)
+    crawl_settings, build_settings = settings.get(CrawlSettings), building(settings)
     refuse_demo(workspace)
-    if not sources and not (workspace / "repository").is_dir():
+    seeds = load_seeds(sources, crawl_settings)
+    if not seeds and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
     if then_build and build_settings.name is not None:
         check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
-    seeds = load_seeds(sources) if sources else []
     if settings.path:
         say(f"Settings from {settings.path}.")
     remember_options(workspace, build_settings)
@@ -47,7 +49,18 @@ def refuse_demo(workspace: Path) -> None:
         raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
 
 
-def load_seeds(sources: Sequence[str]) -> list[str]:
+def building(settings: Settings) -> BuildSettings:
+    """A topic implies --keep-query, since the pages behind one path may be about different things."""
+    chosen = settings.get(BuildSettings)
+    implied = chosen.keep_query is None and settings.get(CrawlSettings).topic
+    return msgspec.structs.replace(chosen, keep_query=True) if implied else chosen
+
+
+def load_seeds(sources: Sequence[str], settings: CrawlSettings) -> list[str]:
+    """With no sources, a topic's example URLs."""
+    examples = Topic.load(Path(settings.topic).resolve()).examples if settings.topic else []
+    if not sources:
+        return list(examples)
     seeds = read_seeds(sources)
     for source, line, text in seeds.rejected:
         say(f"{source}, line {line}: no usable address in {text[:100]!r}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import uvloop
 
-from api.cli.crawl import load_seeds, refuse_demo
+from api.cli.crawl import building, load_seeds, refuse_demo
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import count, say
 from api.http.openapi import PREFIX
@@ -17,7 +17,6 @@ from api.snapshots import NoGraphError
 from crawler.crawl import Crawl
 from crawler.errors import UsageError
 from crawler.settings import CrawlSettings
-from graphbuild.settings import BuildSettings
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
@@ -25,10 +24,10 @@ _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 def serve(workspace: Path, settings: Settings) -> None:
     own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
-    service = Service(workspace, crawl, settings.get(BuildSettings), every_s)
-    if own.seeds or every_s or crawl.refresh:
+    service = Service(workspace, crawl, building(settings), every_s)
+    if own.seeds or every_s or crawl.refresh or crawl.topic:
         refuse_demo(workspace)
-        service.add_seeds(load_seeds(own.seeds) if own.seeds else [])
+        service.add_seeds(load_seeds(own.seeds, crawl))
         uvloop.run(_check_crawl(workspace, crawl))
     logging.basicConfig(format="%(message)s")
     logging.getLogger("api").setLevel(logging.INFO)

@@ -1,0 +1,45 @@
+"""A focused crawl against a plain one, each with a million URLs queued."""
+
+import argparse
+import os
+import shutil
+
+from benchmarks import debian
+from benchmarks.crawl_frontier import fill_frontier
+from benchmarks.crawling import run_crawl, wide_web, yongyai
+from benchmarks.folders import scratch
+from benchmarks.table import print_table
+from crawler import page
+from crawler.capture import Capture
+from crawler.topic.training import train
+
+
+def _texts(host: str) -> list[str]:
+    files = sorted((debian.sites_folder() / host).rglob("*.html"))[::8]
+    captures = (Capture("http://a.test/", 0, 200, b"", file.read_bytes()) for file in files)
+    return [page.read_document(capture, page.Page()).text() for capture in captures]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--queued", type=int, default=1_000_000)
+    parser.add_argument("--pages", type=int, default=8000, help="each crawl's budget")
+    options = parser.parse_args()
+    rows, plain = {}, None
+    with scratch() as folder:
+        train(_texts("postgresql.test"), _texts("django.test")).save(topic := folder / "databases.topic")
+        fill_frontier(folder / "filled", 2000, options.queued)
+        for name in ("plain", "topic-first", "link-evidence"):
+            workspace = shutil.copytree(folder / "filled", folder / name)
+            os.sync()
+            focus = () if name == "plain" else ("--topic", topic, "--strategy", name)
+            run = run_crawl(
+                wide_web(), yongyai(workspace, "--delay", 0, "--max-pages", options.pages, *focus)
+            )
+            plain = plain or run
+            rows[name] = run.columns() | {"of the plain": f"{run.rate / plain.rate:.0%}"}
+    print_table(f"{options.queued:,} URLs queued on 2,000 hosts.", rows)
+
+
+if __name__ == "__main__":
+    main()

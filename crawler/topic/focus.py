@@ -1,0 +1,59 @@
+"""A focused crawl: what the workers say of a page, and how that orders the frontier."""
+
+import sqlite3
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from crawler.frontier import Entry, Frontier
+from crawler.page import Document
+from crawler.settings import CrawlSettings
+from crawler.topic import evidence
+from crawler.topic.model import Topic
+
+if TYPE_CHECKING:
+    from crawler.digest import Visit
+
+
+class Aim(NamedTuple):
+    """What a worker needs to know of the focus."""
+
+    topic: Path
+    wants_clues: bool
+
+    @staticmethod
+    def of(settings: CrawlSettings) -> "Aim | None":
+        if settings.topic is None:
+            return None
+        return Aim(Path(settings.topic).resolve(), settings.strategy == "link-evidence")
+
+    def judge(self, visit: "Visit", document: Document) -> None:
+        topic = Topic.load(self.topic)
+        visit.score = topic.score(document.text())
+        visit.relevance = topic.relevance(visit.score)
+        if self.wants_clues:
+            visit.clues = evidence.describe(topic, document)
+
+
+class Focus:
+    """The strategies. Each sets priorities in the one frontier, where the lowest goes first."""
+
+    def __init__(self, db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -> None:
+        self._frontier, self._strategy = frontier, settings.strategy
+        topic = Topic.load(aim.topic) if (aim := Aim.of(settings)) else None
+        wanted = topic is not None and self._strategy == "link-evidence"
+        self._evidence = evidence.Evidence(db, frontier, topic) if topic and wanted else None
+
+    def priority(self, visit: "Visit", depth: int) -> float:
+        """Return the priority with which a page's new links join the queue."""
+        return depth if self._strategy == "breadth-first" else -visit.score
+
+    def enter(self, entry: Entry, visit: "Visit") -> None:
+        """Reorder the queue, now that it holds a page's links."""
+        if self._evidence:
+            self._evidence.enter(entry, visit)
+        elif self._strategy == "topic-first":  # Xia, Liang and Guo: a queued URL keeps its highest score.
+            self._frontier.promote(visit.links, -visit.score)
+
+    def save(self) -> None:
+        if self._evidence:
+            self._evidence.save()
