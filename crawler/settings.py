@@ -9,21 +9,20 @@ from crawler.errors import UsageError
 
 Count = Annotated[int, Meta(ge=0)]
 Gap = Annotated[float, Meta(ge=0, le=3600)]
+Strategy = Literal["breadth-first", "topic-first", "link-evidence"]
 Pattern = Annotated[str, Meta(min_length=1)]
 
 
 class CrawlSettings(Struct, frozen=True, kw_only=True):
     scope: Annotated[
         Literal["thai", "seeds", "all"] | None,
-        Meta(
-            description="The seeds' sites and Thai ones (the default), the seeds' alone, or all (with a topic)."
-        ),
+        Meta(description="The seeds' and Thai sites (the default), the seeds' alone, or all (with a topic)."),
     ] = None
     topic: Annotated[str | None, Meta(description="A file from `topic train`, to crawl for that topic.")] = (
         None
     )
     strategy: Annotated[
-        Literal["breadth-first", "topic-first", "link-evidence"] | None,
+        Strategy | None,
         Meta(description="The order of a focused crawl; link-evidence by default."),
     ] = None
     include: Annotated[
