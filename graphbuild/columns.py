@@ -24,6 +24,9 @@ CAPTURE = np.dtype(
         ("seed", "?"),
     ]
 )
+# A capture during a build. Few graphs have a topic, so a snapshot keeps it in a file of its own.
+SCORED_CAPTURE = np.dtype([*CAPTURE.descr, ("topic", "<f4")])
+TOPIC_FILE = "topic.bin"
 LISTED = 1000  # The status of a capture that stands for rows of a link list. No HTTP answer has it.
 
 

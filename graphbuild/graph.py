@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from berkeleydb import db
 
 from crawler import urls
 from crawler.errors import FormatError, UsageError
-from graphbuild.columns import ANCHOR, CAPTURE, LISTED, Array, Lists, Strings, map_column
+from graphbuild.columns import ANCHOR, CAPTURE, LISTED, TOPIC_FILE, Array, Lists, Strings, map_column
 from graphbuild.groups import GroupGraph
 from graphbuild.level import Flag, Level, LevelName, find_row, window
 from graphbuild.manifest import Input, read_manifest
@@ -31,6 +32,7 @@ class Node(msgspec.Struct, gc=False):
     status: int | None  # None if it was never captured
     seed: bool
     thai_share: float | None  # None unless fetched
+    topic: float | None  # its relevance, from 0 to 1; None unless a focused crawl scored it
 
 
 class Link(msgspec.Struct, gc=False):
@@ -67,6 +69,8 @@ class Graph(Level[Node, Link]):
         self.texts = Strings(folder, "texts", len(self.anchors.values))
         self.captured = map_column(folder / "captured.bin", "<u4").data
         self._captures = map_column(folder / "captures.bin", CAPTURE)
+        # For each of `captured`, with NaN where there is none.
+        self.relevance = map_column(folder / TOPIC_FILE, "<f4") if TOPIC_FILE in self.manifest.files else None
         self.titles = Strings(folder, "titles", len(self.captured))
         self._ids = db.DB()
         self._ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.
@@ -108,15 +112,17 @@ class Graph(Level[Node, Link]):
 
     def node(self, id: int) -> Node:
         id = self._checked(id)
-        title, fetched, merged, status, seed, thai_share = "", False, 0, None, False, None
+        title, fetched, merged, status, seed, thai_share, topic = "", False, 0, None, False, None, None
         if (row := find_row(self.captured, id)) is not None:
             title = self.titles[row]
             _, _, _, merged, share, status, fetched, seed = self._captures[row].item()
             status = None if status == LISTED else status
             thai_share = round(share, 4) if fetched and status else None
+            if self.relevance is not None and not isnan(relevance := self.relevance.item(row)):
+                topic = round(relevance, 4)
         degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
-        score = self.scores.item(id)
-        return Node(id, self._urls[id], title, score, *degrees, fetched, merged, status, seed, thai_share)
+        url, score = self._urls[id], self.scores.item(id)
+        return Node(id, url, title, score, *degrees, fetched, merged, status, seed, thai_share, topic)
 
     def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
         captured = np.asarray(self.captured)

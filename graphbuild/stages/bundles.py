@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from graphbuild.columns import CAPTURE, Array
+from graphbuild.columns import SCORED_CAPTURE, Array
 
 Arrays = Mapping[str, Array | pa.Array]
 
@@ -35,7 +35,7 @@ class Bundle:
 
     @property
     def captures(self) -> Array:
-        return self["captures"].view(CAPTURE)
+        return self["captures"].view(SCORED_CAPTURE)
 
 
 def write(path: Path, bundles: Iterable[Arrays]) -> None:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.recfunctions import require_fields
 
 from crawler import urls
 from crawler.domains import domain
-from graphbuild.columns import CAPTURE, Array
+from graphbuild.columns import CAPTURE, SCORED_CAPTURE, TOPIC_FILE, Array
 from graphbuild.stages import arrays, bundles, parts
 from graphbuild.stages.bundles import Bundle, gather, gather_strings
 from graphbuild.stages.job import Job, Runner
@@ -31,7 +32,9 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     ranges = len(numbering.first_node)
     counts = runner.run("Describing nodes", partial(_describe_range, job), [numbering] * ranges)
     paths = [job.path("nodes", index) for index in range(ranges)]
-    runner.run("Writing nodes", partial(parts.join, paths, snapshot), FILES)
+    fetched, merged, scored = map(sum, zip(*counts, strict=True))
+    files = (*FILES, TOPIC_FILE) if scored else FILES
+    runner.run("Writing nodes", partial(parts.join, paths, snapshot), files)
 
     described = [Bundle(path) for path in paths]
     sizes = gather(described, "origin_size")
@@ -39,12 +42,11 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     bundles.write(job.path("domains"), [{"domain": np.repeat(domains, sizes)}])
     order = pc.sort_indices(gather_strings(described, "origin")).to_numpy()
     bundles.write(job.path("origins"), [{"stop": np.cumsum(sizes)[order], "size": sizes[order]}])
-    fetched, merged = map(sum, zip(*counts, strict=True))
     return Described(fetched, merged, len(gather_strings(described, "host").unique()))
 
 
-def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, int]:
-    """A node that runs on through several ranges belongs to the first."""
+def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, int, int]:
+    """Count the fetched, merged and scored. A node that runs through several ranges belongs to the first."""
     keys, first = Bundle(job.path("range", index)).strings("keys"), numbering.first_node[index]
     ids = Bundle(job.path("ids"))["ids"][first : first + len(keys) + 1]
     owned = np.diff(ids) > 0
@@ -58,10 +60,12 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, in
         **_spell(keys.filter(owned)),
         **parts.strings("titles", titles.filter(kept)),
         "captured.bin": ids[nodes[kept]],
-        "captures.bin": captures,
+        "captures.bin": require_fields(captures, CAPTURE),
+        TOPIC_FILE: captures["topic"].copy(),
     }
     bundles.write(job.path("nodes", index), [part])
-    return int(captures["fetched"].sum()), int(captures["merged"].sum())
+    scored = np.isfinite(captures["topic"])
+    return int(captures["fetched"].sum()), int(captures["merged"].sum()), int(scored.sum())
 
 
 def _captures(job: Job, index: int, numbering: Numbering, last_node: int) -> tuple[Array, Array, pa.Array]:
@@ -77,7 +81,7 @@ def _captures(job: Job, index: int, numbering: Numbering, last_node: int) -> tup
             captures.append(rest.captures[:1])
             titles.append(rest.strings("titles")[:1])
     return merge_captures(
-        np.concatenate(nodes), np.concatenate(captures, dtype=CAPTURE), pa.concat_arrays(titles)
+        np.concatenate(nodes), np.concatenate(captures, dtype=SCORED_CAPTURE), pa.concat_arrays(titles)
     )
 
 

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.errors import YongyaiError
-from graphbuild.columns import CAPTURE, LISTED, Array
+from graphbuild.columns import LISTED, SCORED_CAPTURE, Array
 from graphbuild.manifest import Options
 from graphbuild.stages import arrays, bundles
 from graphbuild.stages.bundles import Bundle, gather, gather_indices, gather_strings
@@ -94,6 +94,7 @@ def merge_captures(nodes: Array, captures: Array, titles: pa.Array) -> tuple[Arr
     merged = captures[chosen]
     merged["merged"] = np.add.reduceat(captures["merged"], starts)
     merged["seed"] = np.logical_or.reduceat(captures["seed"], starts)
+    merged["topic"] = np.fmax.reduceat(captures["topic"], starts)
     return nodes[starts], merged, titles.take(chosen)
 
 
@@ -129,7 +130,7 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
     keys, ranks = arrays.rank_strings(_marked(gather_strings(tables, "keys"), keep_query))
     texts, text_numbers = arrays.distinct(gather_strings(tables, "texts"))
     sources = ranks[gather_indices(tables, "source", into="keys")]
-    captures = gather(tables, "captures").view(CAPTURE)
+    captures = gather(tables, "captures").view(SCORED_CAPTURE)
     inputs = (member.inputs[table.captures["input"]] for member, table in zip(members, tables, strict=True))
     captures["input"] = np.concatenate(list(inputs))
     order = np.argsort(sources, kind="stable")
@@ -170,7 +171,7 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     keys, nodes = keys.take(starts), arrays.run_numbers(starts, len(keys))
 
     sources = addresses[gather_indices(slices, "source", into="keys")]
-    captures = gather(slices, "captures").view(CAPTURE)
+    captures = gather(slices, "captures").view(SCORED_CAPTURE)
     in_time = np.flatnonzero(captures["date"] <= until)
     winners = in_time[_newest(sources[in_time], captures[in_time])]
     captured, merged, titles = merge_captures(

@@ -10,16 +10,17 @@ A table depends on its records alone, not on the build's options or on other inp
 from array import array
 from collections import Counter, defaultdict
 from itertools import chain, count, islice
+from math import nan
 
 import numpy as np
 
 from crawler import urls
-from crawler.capture import NO_DATE
+from crawler.capture import NO_DATE, Capture
 from crawler.page import Page, parse
 from crawler.workers import OverLimitError
 from graphbuild import readers
 from graphbuild.cache import Cache, Entry, Source, StoredTable, checksum, parser_version
-from graphbuild.columns import CAPTURE, LISTED
+from graphbuild.columns import LISTED, SCORED_CAPTURE
 from graphbuild.inputs import Span, spelled
 from graphbuild.manifest import Damaged
 from graphbuild.stages import bundles
@@ -94,6 +95,15 @@ def _read(record: readers.Record, dropped: Counter[str]) -> Page | None:
     return page
 
 
+def _relevance(capture: Capture) -> float:
+    """What a focused crawl noted of a page. NaN if there is no note, or it is no number from 0 to 1."""
+    try:
+        relevance = float(capture.note("Topic") or nan)
+    except ValueError:
+        return nan
+    return relevance if capture.ok and 0 <= relevance <= 1 else nan
+
+
 class _Rows:
     """A table in the making."""
 
@@ -101,7 +111,7 @@ class _Rows:
         self.weight = 0
         self._addresses: dict[str, int] = defaultdict(count().__next__)
         self._texts: dict[str, int] = defaultdict(count().__next__)
-        self._captures: list[tuple[int, int, int, int, float, int, bool, bool]] = []
+        self._captures: list[tuple[int, int, int, int, float, int, bool, bool, float]] = []
         self._titles: list[str] = []
         self._source, self._degree, self._target, self._text = (array("I") for _ in range(4))
         self._nofollow = bytearray()
@@ -111,9 +121,8 @@ class _Rows:
         capture, links = record.capture, page.links
         pages = int(capture.ok and capture.is_html)
         seed = capture.note("Depth") == "0"
-        self._captures.append(
-            (capture.date, record.offset, input, pages, page.thai_share, capture.status, capture.ok, seed)
-        )
+        known = capture.date, record.offset, input, pages, page.thai_share, capture.status, capture.ok, seed
+        self._captures.append((*known, _relevance(capture)))
         self._titles.append(page.title)
         known_addresses, known_texts = len(self._addresses), len(self._texts)
         self._source.append(self._addresses[capture.url])
@@ -143,7 +152,7 @@ class _Rows:
         self._source.extend(only_targets)
         self._degree.extend([0] * len(only_targets))
         rows, links = len(self._source) - known_rows, len(self._target) - known_links
-        self._captures += [(NO_DATE, 0, input, 0, 0.0, LISTED, True, False)] * rows
+        self._captures += [(NO_DATE, 0, input, 0, 0.0, LISTED, True, False, nan)] * rows
         self._titles += [""] * rows
         self._nofollow += bytes(links)
         self.weight += (
@@ -156,7 +165,7 @@ class _Rows:
         return {
             "keys": string_array(list(map(urls.sort_key, self._addresses))),
             "texts": string_array(list(self._texts)),
-            "captures": np.array(self._captures, CAPTURE),
+            "captures": np.array(self._captures, SCORED_CAPTURE),
             "titles": string_array(self._titles),
             "source": np.asarray(self._source),
             "degree": np.asarray(self._degree),
