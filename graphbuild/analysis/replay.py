@@ -11,6 +11,7 @@ from crawler.frontier import State
 from crawler.job import Job
 from crawler.settings import CrawlSettings, Strategy
 from crawler.state import CrawlState
+from crawler.topic.focus import Aim
 from graphbuild.analysis.archive import Archive
 from graphbuild.graph import Graph
 
@@ -28,7 +29,7 @@ def replay(graph: Graph, seeds: Sequence[str], topic: Path, strategy: Strategy) 
         concurrency=1,
         allow_private=True,
     )
-    aim = digest.Aim(settings.topic, strategy == "link-evidence") if settings.topic else None
+    aim = Aim.of(settings)
     archive = Archive(graph)
     with closing(database.open_in_memory()) as db:
         state = CrawlState(db, settings)
