@@ -9,6 +9,7 @@ from api.cli.build import build, suggest_queries
 from api.cli.crawl import crawl
 from api.cli.serve import serve
 from api.cli.terminal import DEMO_WORKSPACE, say
+from api.demo.focus import BUDGET, SUBJECT, compare_strategies
 from api.demo.web import sample_web
 from api.demo.workspace import claim
 from api.queries import QUERIES
@@ -25,6 +26,7 @@ def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
     build(workspace, (), BuildSettings())
     print("\nThe top pages by PageRank:")
     ask(QUERIES["pagerank"], workspace, {"limit": 10})
+    uvloop.run(_show_focused_crawl())
     print()
     suggest_queries(workspace)
     if then_serve:
@@ -34,3 +36,12 @@ def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
 async def _crawl_sample_web(workspace: Path) -> None:
     async with sample_web() as web:
         await crawl(workspace, web.seeds, CrawlSettings(scope="all", proxy=web.proxy, delay=0, per_host=4))
+
+
+async def _show_focused_crawl() -> None:
+    async with sample_web() as web:
+        examples, targets, found = await compare_strategies(web)
+    print(f"\nA focused crawl, taught {SUBJECT} by {examples} pages of one site.")
+    print(f"Of the {targets} {SUBJECT} pages on other sites, a budget of {BUDGET} pages finds:")
+    for strategy, count in found.items():
+        print(f"  {strategy:<14}{count:>3}  {'#' * count}".rstrip())

@@ -4,6 +4,7 @@ import aiohttp
 from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
 
+from api.demo.focus import compare_strategies
 from api.demo.sites import load_content, pages
 from api.demo.web import sample_web
 
@@ -30,3 +31,10 @@ async def test_every_page_is_reached_from_the_seeds_and_one_link_is_broken():
     assert statuses[200] > 200
     assert "tis-620" in charsets
     assert min(depth for url, depth in depth_of.items() if "/chemistry/" in url.path) == 2
+
+
+async def test_the_focused_crawl_finds_far_more_chemistry_apart_from_its_examples():
+    async with sample_web() as web:
+        examples, targets, found = await compare_strategies(web)
+    assert (examples, targets) == (17, 34)  # A section and its 16 articles, on one site and on two others.
+    assert found["link-evidence"] >= max(2 * found["breadth-first"], targets / 2)
