@@ -12,6 +12,7 @@ from msgspec import inspect
 
 from api.answers import CRAWL_QUESTIONS
 from api.cli.terminal import DEFAULT_WORKSPACE, DEMO_WORKSPACE
+from api.cli.topic.trial import Trial
 from api.queries import QUERIES
 from api.query import Question
 from api.settings import FILE_NAME, SECTIONS, flag
@@ -21,6 +22,9 @@ from crawler.errors import UsageError
 QUESTIONS: dict[str, Question] = {**CRAWL_QUESTIONS, **QUERIES}
 
 _LISTS = {"crawl": "seeds", "build": "inputs", **dict.fromkeys(QUESTIONS, "subjects")}
+_FETCHING = (
+    "contact delay address_delay per_host concurrency timeout max_outage proxy allow_private strict_tls"
+)
 _METAVARS = {inspect.IntType: "N", inspect.FloatType: "NUMBER"}
 
 
@@ -53,6 +57,8 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
     given, extra = parser.parse_known_args(words or ["--help"])
     if given.command is None:
         parser.error("name a command first")
+    if extra and given.command == "topic":
+        raise UsageError(f"`{extra[0]}` does not belong here; see `yongyai topic {given.action} --help`")
     for word in extra:
         # argparse takes a list only in one piece, but people put flags between their files.
         if (listed := _LISTS.get(given.command)) and (word == "-" or not word.startswith("-")):
@@ -122,6 +128,33 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     _add_settings(parser, "serve", "crawl", "build")
 
 
+def _add_topic(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="train|score|eval", required=True)
+    train, score, evaluate = (
+        actions.add_parser(name, help=description, description=description)
+        for name, description in {
+            "train": "Learn a topic from example pages.",
+            "score": "Tell how relevant pages are to a topic.",
+            "eval": "Compare the crawl strategies on the pages that the workspace holds.",
+        }.items()
+    )
+    examples = "A folder of HTML or text files, or a list of URLs."
+    train.add_argument("--positive", required=True, metavar="PATH", help=f"Pages on the topic. {examples}")
+    train.add_argument("--negative", default=None, metavar="PATH", help="Pages off it. Default: random ones.")
+    train.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="The model to write.")
+    classifiers = "widrow-hoff", "naive-bayes", "svm"
+    train.add_argument(
+        "--classifier", choices=classifiers, default=classifiers[0], help="Default: %(default)s."
+    )
+    score.add_argument("model", type=Path, metavar="FILE", help="A model from `topic train`.")
+    score.add_argument("pages", nargs="+", metavar="PAGE", help="Files, folders or URLs; - reads URLs.")
+    for fetching in train, score:
+        _add_settings(fetching)
+        _add_fields(fetching, (fields(SECTIONS["crawl"])[name] for name in _FETCHING.split()))
+    _add_fields(evaluate, fields(Trial).values())
+    _add_formats(evaluate)
+
+
 def _add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
     where = f"The settings file. Default: {FILE_NAME} in the workspace, else in this folder."
     parser.add_argument("--config", type=Path, metavar="FILE", help=where)
@@ -134,13 +167,17 @@ def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:
         name = field.name.upper()
         parser.add_argument("subjects", action="append", nargs="?", metavar=name, help=field.description)
     _add_fields(parser, fields(query.parameters).values())
+    _add_formats(parser)
+    parser.epilog = "--limit 0 gives all rows."
+
+
+def _add_formats(parser: argparse.ArgumentParser) -> None:
     formats = parser.add_mutually_exclusive_group()
     for name, description in {
         "json": "Print JSON, shaped as over HTTP.",
         "csv": "Print CSV for a spreadsheet.",
     }.items():
         formats.add_argument(flag(name), dest="format", action="store_const", const=name, help=description)
-    parser.epilog = "--limit 0 gives all rows."
 
 
 def _add_fields(parser: argparse.ArgumentParser, described: Iterable[Field]) -> None:
@@ -162,5 +199,6 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "crawl": ("Crawl from seeds, or resume the workspace's crawl, and then build.", _add_crawl),
     "build": ("Build a snapshot of the graph.", _add_build),
     "serve": ("Answer queries over HTTP, and with --seeds crawl and rebuild meanwhile.", _add_serve),
+    "topic": ("Train a topic for a focused crawl, score pages by it, or evaluate it.", _add_topic),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
 }

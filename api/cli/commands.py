@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from api.cli import topic
 from api.cli.arguments import QUESTIONS, parse
 from api.cli.ask import ask
 from api.cli.terminal import DEFAULT_WORKSPACE
@@ -28,6 +29,8 @@ def run(words: Sequence[str]) -> None:
         from api.cli.crawl import crawl_command
 
         crawl_command(workspace, given.get("seeds", []), Settings(given, workspace), "no_build" not in given)
+    elif name == "topic":
+        topic.run(workspace, given)
     elif name == "build":
         from api.cli.build import build_command
 

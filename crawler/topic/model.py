@@ -15,7 +15,7 @@ from crawler.errors import FormatError, NotFoundError
 from crawler.topic.words import words
 
 FORMAT, VERSION = "yongyai topic", 1
-MAX_TEXT_BYTES = 8_000  # Of a page's text in UTF-8. The rest is not read.
+MAX_WORDS, MAX_TEXT_BYTES = 1200, 8000  # Of a page's text, in UTF-8. The rest is not read.
 MAX_FILE_BYTES = 16 << 20  # A model takes about 40 KB.
 
 _TRAIN = "make one with `yongyai topic train`"
@@ -70,7 +70,8 @@ class Topic(_Header, frozen=True, kw_only=True):
 
 def page_words(text: str) -> list[str]:
     """Return the words by which a page is judged, in training as in scoring."""
-    return words(text[:MAX_TEXT_BYTES].encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore"))
+    start = " ".join(text.split(maxsplit=MAX_WORDS)[:MAX_WORDS])[:MAX_TEXT_BYTES]
+    return words(start.encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore"))
 
 
 @lru_cache(maxsize=8)
