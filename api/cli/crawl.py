@@ -28,11 +28,11 @@ from graphbuild.snapshots import check_name, remember_options
 def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
     crawl_settings, build_settings = settings.get(CrawlSettings), building(settings)
     refuse_demo(workspace)
+    if then_build and build_settings.name is not None:
+        check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
     seeds = load_seeds(sources, crawl_settings)
     if not seeds and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
-    if then_build and build_settings.name is not None:
-        check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
     if settings.path:
         say(f"Settings from {settings.path}.")
     remember_options(workspace, build_settings)

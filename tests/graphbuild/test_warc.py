@@ -152,7 +152,7 @@ def test_a_large_file_is_split_but_never_inside_an_archived_archive(tmp_path):
     records = [response(f"http://a.test/{n}", inner if n == 20 else noise(5000)) for n in range(60)]
     path = tmp_path / "a.warc.gz"
     whole = read(path, b"".join(gzip.compress(text, 0) for text in records))
-    spans = [span for batch in batches([Span(path, 0, path.stat().st_size)], 20_000) for span in batch.spans]
+    spans = [span for batch in batches([Span(path, 0, path.stat().st_size)], 20_000) for span in batch]
     assert len(spans) > 10
     assert [item for span in spans for item in readers.read(*span)] == whole
 
