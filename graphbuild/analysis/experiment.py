@@ -50,7 +50,7 @@ def draw_split(
 ) -> Split:
     """Draw training pages, targets and seeds. Without `irrelevant`, every other fetched page counts as that.
 
-    With few relevant pages the targets fall short first, and then the training pages, to two for a target.
+    Training takes at most two thirds of the relevant pages, so a short list gives fewer of both kinds.
     """
     chance = random.Random(seed)
     fetched = graph.flagged(["fetched"], 0, graph.num_nodes)
@@ -59,9 +59,9 @@ def draw_split(
     seeds = _draw_seeds(graph, shuffled[len(positives) :], fetched, chance)
     if len(seeds) < MIN_TARGETS:
         raise UsageError(
-            f"too few targets: of {len(relevant)} positive pages in the graph, {len(positives)} are for training, "
-            f"and {len(seeds)} of the rest have a fetched page {DISTANCE} links before them, where "
-            f"{MIN_TARGETS} are needed; list more pages, or crawl more around them"
+            f"too few targets: of {len(relevant)} positive pages in the graph, {len(positives)} are for "
+            f"training, and {len(seeds)} of the rest have a fetched page {DISTANCE} links before them, "
+            f"where {MIN_TARGETS} are needed; list more pages, or crawl more around them"
         )
     others = np.setdiff1d(fetched if irrelevant is None else list(irrelevant), shuffled).tolist()
     if len(others) < MIN_NEGATIVES:

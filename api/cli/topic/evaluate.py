@@ -1,0 +1,72 @@
+"""`topic eval`: the strategies compared on the pages that a workspace holds."""
+
+import sys
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
+
+from api import formats
+from api.cli.terminal import StatusLine, count, say
+from api.cli.topic.plot import plot
+from api.cli.topic.trial import Trial
+from api.query import Answer, Rows
+from crawler.errors import UsageError
+from crawler.seeds import read_seeds
+from crawler.settings import Strategy
+from graphbuild import Graph
+from graphbuild.analysis import experiment
+from graphbuild.analysis.experiment import Point, Split
+
+_TABLE_STEPS = 10  # Rows for each strategy. JSON and CSV have one for every fetch.
+
+
+def evaluate(workspace: Path, trial: Trial, style: str) -> None:
+    if trial.svg and (Path(trial.svg).is_dir() or not Path(trial.svg).parent.is_dir()):
+        raise UsageError(f"cannot write {trial.svg}; --svg takes a file in a folder that exists")
+    graph = Graph.open(workspace, trial.graph)
+    relevant = _labelled(graph, trial.positive, "positive")
+    irrelevant = _labelled(graph, trial.negative, "negative") if trial.negative else None
+    split = experiment.draw_split(graph, relevant, irrelevant, trial.split)
+    say(
+        f"Training on {len(split.positives)} positive and {len(split.negatives)} negative pages, then "
+        f"looking for {len(split.targets)} targets from {count(len(set(split.seeds)), 'seed')}."
+    )
+    curves = _curves(graph, split, trial)
+    if trial.svg:
+        Path(trial.svg).write_text(plot(curves), encoding="utf-8")
+    _show(graph, curves, style)
+
+
+def _labelled(graph: Graph, lists: Sequence[str], kind: str) -> set[int]:
+    listed = read_seeds(lists)
+    ids = [id for url in listed.urls if (id := graph.find(url)) is not None and graph.node(id).fetched]
+    say(
+        f"Read {count(len(listed.urls), f'{kind} URL')}; {len(listed.urls) - len(ids):,} not fetched in "
+        f"graph {graph.name}, {count(len(listed.rejected), 'line')} rejected."
+    )
+    return set(ids)
+
+
+def _curves(graph: Graph, split: Split, trial: Trial) -> list[list[Point]]:
+    curves: list[list[Point]] = []
+    with TemporaryDirectory() as folder, StatusLine() as status:
+        experiment.train_topic(graph, split, trial.split).save(topic := Path(folder, "topic.json"))
+        for strategy in get_args(Strategy):
+            curves.append([])
+            for point in islice(experiment.run(graph, split, topic, strategy), trial.pages):
+                curves[-1].append(point)
+                status.show(f"{strategy}: {count(point.pages, 'page')}, recall {point.recall:.0%}")
+    return curves
+
+
+def _show(graph: Graph, curves: list[list[Point]], style: str) -> None:
+    step = -(-max(map(len, curves)) // _TABLE_STEPS) if style == "table" else 1
+    rows = [point for curve in curves for point in curve if point.pages % step == 0 or point is curve[-1]]
+    answer = Answer(graph.name, None, Rows.of(rows), 0, len(rows))
+    if style == "json":
+        chunks = [*formats.to_json(answer), b"\n"]
+    else:
+        chunks = [*(formats.to_csv if style == "csv" else formats.to_table)(answer, Point.__struct_fields__)]
+    sys.stdout.buffer.writelines(chunks)
