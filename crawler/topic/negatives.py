@@ -2,6 +2,7 @@
 
 import math
 import random
+import statistics
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -44,7 +45,7 @@ def from_walk(positives: Sequence[Example], reader: Reader, rng: random.Random) 
 
 
 def choose(candidates: Sequence[Example], positives: Sequence[Example]) -> list[Example]:
-    """Keep those in the positives' scripts that are less like them than most positives are."""
+    """Keep those in the positives' scripts that do not seem to be on the topic themselves."""
     scripts = {script(example.text) for example in positives}
     known = {example.text for example in positives}
     by_text = {page.text: page for page in candidates if not page.failure and page.text not in known}
@@ -55,9 +56,11 @@ def choose(candidates: Sequence[Example], positives: Sequence[Example]) -> list[
         total[word] = total.get(word, 0) + weight
     sums = [sum(weight * total.get(word, 0) for word, weight in vector.items()) for vector in vectors]
     # Mean cosines with the positives. That of a positive leaves out its 1 with itself.
-    quartile = (sorted(sums[: len(positives)])[len(positives) // 4] - 1) / (len(positives) - 1)
-    likeness = (each / len(positives) for each in sums[len(positives) :])
-    return [page for page, like in zip(others, likeness, strict=True) if like < quartile][:WANTED]
+    on_topic = (statistics.median(sums[: len(positives)]) - 1) / (len(positives) - 1)
+    likeness = [each / len(positives) for each in sums[len(positives) :]]
+    off_topic = sorted(likeness)[len(likeness) // 4] if others else 0
+    halfway = (on_topic + off_topic) / 2
+    return [page for page, like in zip(others, likeness, strict=True) if like < halfway][:WANTED]
 
 
 def script(text: str) -> str:

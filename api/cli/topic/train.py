@@ -117,8 +117,8 @@ def _draw(workspace: Path, positives: Sequence[Example], reader: Reader) -> list
         drawn = negatives.choose(negatives.from_walk(fetched, reader, rng) + stored, positives)
     if len(drawn) < training.MIN_EXAMPLES:
         raise UsageError(
-            f"{origin} gave {count(len(drawn), 'page')} on other subjects in the examples' languages, too few; "
-            "give some with --negative, or name a workspace that holds a crawl with -d"
+            f"{origin} gave {count(len(drawn), 'page')} on other subjects in the examples' languages, "
+            "too few; give some with --negative, or name a workspace that holds a crawl with -d"
         )
     say(f"Drew {count(len(drawn), 'negative example')} from {origin}.")
     return drawn
