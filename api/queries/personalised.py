@@ -1,7 +1,7 @@
 """PageRank as seen from chosen pages or hosts. It is computed when asked for."""
 
-from functools import lru_cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from graphbuild.columns import Array
 from graphbuild.graph import Graph
 from graphbuild.level import Level, Ranked
 from graphbuild.pagerank import PageRank
+
+# For the next rows of the same answer. It must not keep a removed snapshot open.
+_last: WeakKeyDictionary[Level[Any, Any], tuple[frozenset[range], PageRank, Array]] = WeakKeyDictionary()
 
 
 class Personalised(Ranked):
@@ -41,7 +44,10 @@ def _seed_ids(graph: Graph, nodes: Level[Any, Any], seed: str) -> list[range]:
     return [range(id, id + 1)]
 
 
-@lru_cache(maxsize=1)  # For the next rows of the same answer.
 def _rank(nodes: Level[Any, Any], ranges: frozenset[range]) -> tuple[PageRank, Array]:
-    result = nodes.pagerank(seeds=np.concatenate([np.arange(ids.start, ids.stop) for ids in ranges]))
-    return result, np.argsort(-result.scores, kind="stable").astype(np.uint32)
+    known = _last.get(nodes)
+    if known is None or known[0] != ranges:
+        _last.clear()
+        result = nodes.pagerank(seeds=np.concatenate([np.arange(ids.start, ids.stop) for ids in ranges]))
+        known = _last[nodes] = ranges, result, np.argsort(-result.scores, kind="stable").astype(np.uint32)
+    return known[1:]
