@@ -1,6 +1,7 @@
 """The apprentice of Chakrabarti, Punera and Subramanyam (2002): it learns which links lead to the topic.
 
-It is a logistic regression on hashed features, trained by AdaGrad, one fetched page at a time.
+It is a logistic regression on a URL's dossier, trained by AdaGrad, one fetched page at a time. It starts
+as a fixed sum of the dossier's scores, and learns both their weights and those of the hashed features.
 """
 
 from collections.abc import Sequence
@@ -8,32 +9,87 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-FEATURES = 1 << 16  # A link's features are packed as 16-bit hashes.
+from crawler.topic.clues import FEATURES, HASHES, PLACES
+from crawler.topic.model import Topic
 
-_RATE = 0.5
-_DAMPING = 0.1
+Floats = NDArray[np.float64]
+_Dossiers = NDArray[np.void]
+
+_LINKS = 4  # The latest links to a URL, whose features are kept.
+_CLUE = np.dtype([("scores", "<f4", 2), ("features", "<u2", FEATURES)])
+# The sums are over a URL's parents: 1, the link's two scores, and the parent's relevance.
+_DOSSIER = np.dtype([("sums", "<f4", 4), ("features", "<u2", (_LINKS, FEATURES))])
+_BLANK = bytes(_DOSSIER.itemsize)
+
+# What the log odds start from. A plain sum over the parents would favour pages that everybody links to.
+_FIRST_WEIGHTS = {
+    "bias": -3.0,
+    "mean score of anchor and URL": 2.0,
+    "mean score of the words around": 1.0,
+    "mean relevance of the parents": 1.5,
+    "log of their summed relevance": 0.7,
+    "log of their number": 0.0,
+}
+_SPREAD = 6  # Log odds from a topic's mean negative example to its mean positive one.
+_MEASURES = len(_FIRST_WEIGHTS)
+_STRENGTHS = np.array([0.6] * PLACES + [0.25] * (FEATURES - PLACES))
+_MEASURE_RATE, _MEASURE_DAMPING = 0.15, 1.0
+_FEATURE_RATE, _FEATURE_DAMPING = 1.0, 0.1
 
 
 class Apprentice:
-    def __init__(self, saved: bytes | None = None) -> None:
-        state = np.frombuffer(saved, "<f4").copy() if saved else np.zeros(2 * FEATURES, "<f4")
-        self._state = state
-        self._weights, self._squares = state.reshape(2, FEATURES)
+    def __init__(self, topic: Topic, saved: bytes | None) -> None:
+        self._scale = topic.slope / _SPREAD  # So that scores weigh alike in every topic.
+        self._state = np.frombuffer(bytearray(saved or 8 * (_MEASURES + HASHES)), "<f4").reshape(2, -1)
+        self._weights, self._squares = self._state[:, _MEASURES:]
+        self._measure_weights, self._measure_squares = self._state[:, :_MEASURES]
+        if not saved:
+            self._measure_weights[:] = list(_FIRST_WEIGHTS.values())
 
     def to_bytes(self) -> bytes:
         return self._state.tobytes()
 
-    def judge(self, links: Sequence[bytes]) -> NDArray[np.float64]:
-        """Return what each link's features add to the log odds. Each has at least one feature."""
-        counts = np.fromiter(map(len, links), np.intp, len(links)) // 2
-        weights = self._weights.take(np.frombuffer(b"".join(links), "<u2"))
-        sums: NDArray[np.float64] = np.add.reduceat(weights, counts.cumsum() - counts) / np.sqrt(counts)
-        return sums
+    def add_parent(self, stored: Sequence[bytes | None], clues: list[bytes], relevance: float) -> list[bytes]:
+        """Return the dossiers with one of a page's links entered in each."""
+        dossiers, links = _read(stored), np.frombuffer(b"".join(clues), _CLUE)
+        sums = dossiers["sums"]
+        dossiers["features"][np.arange(len(links)), sums[:, 0].astype(int) % _LINKS] = links["features"]
+        sums += (1, 0, 0, relevance)
+        sums[:, 1:3] += self._scale * links["scores"]
+        return list(dossiers.view(f"V{_DOSSIER.itemsize}").tolist())
 
-    def learn(self, link: bytes, prior: float, relevance: float) -> None:
-        """Learn from a link with the given log odds, whose page turned out to have this relevance."""
-        error = relevance - (1 + np.tanh((prior + self.judge([link])[0]) / 2)) / 2
-        features, counts = np.unique(np.frombuffer(link, "<u2"), return_counts=True)
-        gradient = error * counts / np.sqrt(len(link) // 2)
-        self._squares[features] += gradient**2
-        self._weights[features] += _RATE * gradient / np.sqrt(_DAMPING + self._squares[features])
+    def judge(self, stored: Sequence[bytes]) -> list[float]:
+        """Return the relevance to expect of each dossier's URL, from 0 to 1."""
+        dossiers = _read(stored)
+        learnt = (self._weights.take(dossiers["features"]) * _STRENGTHS).sum(axis=(1, 2))
+        log_odds = (_measures(dossiers) * self._measure_weights).sum(axis=1) + learnt / _kept_links(dossiers)
+        return list(((1 + np.tanh(log_odds / 2)) / 2).tolist())
+
+    def learn(self, stored: bytes, relevance: float) -> None:
+        """Learn from the dossier of a URL whose page turned out to have this relevance."""
+        error, dossier = relevance - self.judge([stored])[0], _read([stored])
+
+        gradient = error * _measures(dossier)[0]
+        self._measure_squares += gradient**2
+        self._measure_weights += _MEASURE_RATE * gradient / np.sqrt(_MEASURE_DAMPING + self._measure_squares)
+
+        features = dossier["features"][0]
+        hashes, where = np.unique(features.ravel(), return_inverse=True)
+        strengths = (_STRENGTHS * (features != 0)).ravel()  # 0 is an empty slot.
+        gradient = error * np.bincount(where, strengths) / _kept_links(dossier)
+        self._squares[hashes] += gradient**2
+        self._weights[hashes] += _FEATURE_RATE * gradient / np.sqrt(_FEATURE_DAMPING + self._squares[hashes])
+
+
+def _read(stored: Sequence[bytes | None]) -> _Dossiers:
+    return np.frombuffer(bytearray().join([dossier or _BLANK for dossier in stored]), _DOSSIER)
+
+
+def _measures(dossiers: _Dossiers) -> Floats:
+    """Return a row for each URL, in the order of _FIRST_WEIGHTS."""
+    sums = dossiers["sums"].astype(float)
+    return np.concatenate([sums / sums[:, :1], np.log1p(sums[:, 3:]), np.log(sums[:, :1])], axis=1)
+
+
+def _kept_links(dossiers: _Dossiers) -> Floats:
+    return np.minimum(dossiers["sums"][:, 0], _LINKS, dtype=float)

@@ -1,85 +1,101 @@
-"""The strategy link-evidence: a URL is judged by what all the links to it say."""
+"""The strategy link-evidence: a queued URL is judged by what all the links to it say.
+
+The table `dossiers` holds what is known of each URL until it is fetched, and `apprentice` what has been
+learnt. Both are saved in the frontier's transactions, so a crawl resumes in the order it would have kept.
+"""
 
 import sqlite3
-from array import array
-from contextlib import suppress
-from math import log1p
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
-from zlib import crc32
 
 import msgspec
 
-from crawler import urls
 from crawler.frontier import Entry, Frontier
-from crawler.page import Document, anchor_of
+from crawler.topic.clues import NO_CLUE, Clues, describe
 from crawler.topic.model import Topic
-from crawler.topic.words import words
 
 if TYPE_CHECKING:
     from crawler.digest import Visit
 
+__all__ = ["Clues", "Evidence", "describe"]
 
-class Clues(msgspec.Struct, gc=False):
-    links: dict[str, tuple[float, float, bytes]] = {}
-
-
-def describe(topic: Topic, document: Document) -> Clues:
-    """Describe a page's links. This marks the tree, so it comes after all other reading."""
-    links = [(href, element) for href, element, _ in document.links if element is not None]
-    anchors = [anchor_of(element)[:200] for _, element in links]
-    for _, element in links:
-        element.insert_before("\0")
-    pieces = (document.tree.body or document.tree).text().split("\0")
-    text, start, clues = "".join(pieces), 0, Clues()
-    for (href, _), anchor, piece in zip(links, anchors, pieces, strict=False):
-        start += len(piece)
-        with suppress(ValueError):
-            url = urls.resolve(href.partition("#")[0], document.base, document.encoding)
-            if url and url not in clues.links:
-                own = words(f"{anchor} {unquote(url.split('/', 3)[3][-200:]).replace('_', ' ')}")
-                stop = start + len(anchor)
-                near = words(f"{text[max(start - 70, 0) : start]} {text[stop : stop + 70]}")
-                hashes = array("H", [0, *(crc32(word.encode()) & 0xFFFF for word in own + near)])
-                clues.links[url] = (topic.score_words(own), topic.score_words(near), hashes.tobytes())
-    return clues
+_REVIEWED = 1000  # URLs judged again at a review: so many of a site's best, and so many more in turn.
+_MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.
+_TOLERANCE = 0.05  # A smaller change in a URL's log odds is not worth a write.
 
 
 class Evidence:
     def __init__(self, db: sqlite3.Connection, frontier: Frontier, topic: Topic) -> None:
-        from crawler.topic.apprentice import Apprentice
+        from crawler.topic.apprentice import Apprentice  # Other crawls need no numpy.
 
         self._db, self._frontier = db, frontier
-        db.execute(
-            "CREATE TABLE IF NOT EXISTS evidence (id INTEGER PRIMARY KEY, n, words, relevance, features)"
-        )
-        db.execute("CREATE TABLE IF NOT EXISTS apprentice (id INTEGER PRIMARY KEY, weights BLOB)")
-        self._apprentice = Apprentice(*db.execute("SELECT weights FROM apprentice").fetchone() or ())
+        db.execute("CREATE TABLE IF NOT EXISTS dossiers (id INTEGER PRIMARY KEY, dossier BLOB NOT NULL)")
+        db.execute("CREATE TABLE IF NOT EXISTS apprentice (weights BLOB, lessons, review_at, reviewed_id)")
+        saved = db.execute("SELECT * FROM apprentice").fetchone() or (None, 0, _MIN_GAP, 0)
+        weights, self._lessons, self._review_at, self._reviewed_id = saved
+        self._apprentice = Apprentice(topic, weights)
+        self._saved_lessons = self._lessons
 
     def enter(self, entry: Entry, visit: "Visit") -> None:
-        if visit.clues is None:
-            return
-        relevance = visit.relevance or 0.0
-        if row := self._db.execute("SELECT * FROM evidence WHERE id = ?", (entry.id,)).fetchone():
-            self._apprentice.learn(row[4], _prior(*row[1:4]), relevance)
-        rows = {}
-        for url in visit.links:
-            if (clue := visit.clues.links.get(url)) and (row := self._db.execute(_KNOWN, (url,)).fetchone()):
-                features = (clue[2] + (row[4] or b""))[:256]
-                sums = ((row[1] or 0) + 1, (row[2] or 0) + clue[0] + clue[1], (row[3] or 0) + relevance)
-                rows[url] = (row[0], *sums, features)
-        if rows:
-            self._db.executemany("REPLACE INTO evidence VALUES (?, ?, ?, ?, ?)", rows.values())
-            learnt = self._apprentice.judge([row[4] for row in rows.values()]).tolist()
-            scores = zip(rows.items(), learnt, strict=True)
-            self._frontier.set_priorities({url: -_prior(*row[1:4]) - more for (url, row), more in scores})
+        """Learn from a fetched page, and judge its links, which are in the frontier by now."""
+        relevance = visit.relevance or 0.0  # An error or a file was not worth fetching either.
+        if visit.redirect:  # Its target inherits this priority, and so goes next: the fetch is half done.
+            entry.priority = min(entry.priority, -1)
+        else:
+            self._learn(entry, relevance)
+        if rows := self._db.execute(_LINKED, (msgspec.json.encode(visit.links).decode(),)).fetchall():
+            ids, links, priorities, stored = zip(*rows, strict=True)
+            known = visit.clues or {}
+            dossiers = self._apprentice.add_parent(
+                stored, [known.get(url, NO_CLUE) for url in links], relevance
+            )
+            self._db.executemany(_STORE, zip(ids, dossiers, strict=True))
+            self._rank(links, priorities, dossiers)
+        if self._lessons >= self._review_at:
+            self._review(entry.site)
 
     def save(self) -> None:
-        self._db.execute("REPLACE INTO apprentice VALUES (0, ?)", (self._apprentice.to_bytes(),))
+        if self._lessons != self._saved_lessons:
+            row = (self._apprentice.to_bytes(), self._lessons, self._review_at, self._reviewed_id)
+            self._db.execute("DELETE FROM apprentice")
+            self._db.execute("INSERT INTO apprentice VALUES (?, ?, ?, ?)", row)
+            self._saved_lessons = self._lessons
+
+    def _learn(self, entry: Entry, relevance: float) -> None:
+        """Close a page's dossier, and that of a URL that redirected to it."""
+        ids = (entry.id, entry.parent if entry.redirects else None)
+        for (dossier,) in self._db.execute(_CLOSE, ids).fetchall():
+            self._apprentice.learn(dossier, relevance)
+            self._lessons += 1
+
+    def _review(self, site: int) -> None:
+        """Give queued URLs the benefit of later lessons, at a cost that does not grow with the queue."""
+        self._review_at = self._lessons + min(max(self._lessons // 10, _MIN_GAP), _MAX_GAP)
+        in_turn = self._db.execute(_IN_TURN, (self._reviewed_id, _REVIEWED)).fetchall()
+        self._reviewed_id = in_turn[-1][0] if len(in_turn) == _REVIEWED else 0
+        if rows := in_turn + self._db.execute(_BEST, (site, _REVIEWED)).fetchall():
+            _, links, priorities, dossiers = zip(*rows, strict=True)
+            self._rank(links, priorities, dossiers)
+
+    def _rank(self, links: Sequence[str], priorities: Sequence[float], dossiers: Sequence[bytes]) -> None:
+        self._frontier.set_priorities(
+            {
+                url: -chance
+                for url, priority, chance in zip(
+                    links, priorities, self._apprentice.judge(dossiers), strict=True
+                )
+                if abs(chance + priority) > _TOLERANCE * chance * (1 - chance)
+            }
+        )
 
 
-def _prior(parents: int, scores: float, relevance: float) -> float:
-    return (8 * scores + 2 * relevance) / parents + 0.5 * log1p(relevance) - 3
-
-
-_KNOWN = "SELECT id, n, words, relevance, features FROM urls LEFT JOIN evidence USING (id) WHERE url = ? AND state = 0"
+_LINKED = """SELECT urls.id, url, priority, dossier
+    FROM json_each(?) CROSS JOIN urls ON url = value LEFT JOIN dossiers ON dossiers.id = urls.id
+    WHERE state = 0"""
+_STORE = "INSERT INTO dossiers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET dossier = ?2"
+_CLOSE = "DELETE FROM dossiers WHERE id IN (?, ?) RETURNING dossier"
+_IN_TURN = """SELECT id, url, priority, dossier FROM dossiers CROSS JOIN urls USING (id)
+    WHERE id > ? ORDER BY dossiers.id LIMIT ?"""
+_BEST = """SELECT id, url, priority, dossier
+    FROM (SELECT id, url, priority FROM urls WHERE site = ? AND state = 0 ORDER BY priority, id LIMIT ?)
+    CROSS JOIN dossiers USING (id)"""
