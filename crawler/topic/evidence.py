@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Clues", "Evidence", "describe"]
 
-_REVIEWED = 1000  # URLs judged again at a review: so many of a site's best, and so many more in turn.
+_REVIEWED = 500  # URLs judged again at a review: so many of a site's best, and so many more in turn.
 _MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.
-_TOLERANCE = 0.05  # A smaller change in a URL's log odds is not worth a write.
+_TOLERANCE = 0.1  # A smaller change in a URL's log odds is not worth a write.
 
 
 class Evidence:
@@ -31,8 +31,8 @@ class Evidence:
         self._db, self._frontier = db, frontier
         db.execute("CREATE TABLE IF NOT EXISTS dossiers (id INTEGER PRIMARY KEY, dossier BLOB NOT NULL)")
         db.execute("CREATE TABLE IF NOT EXISTS apprentice (weights BLOB, lessons, review_at, reviewed_id)")
-        saved = db.execute("SELECT * FROM apprentice").fetchone() or (None, 0, _MIN_GAP, 0)
-        weights, self._lessons, self._review_at, self._reviewed_id = saved
+        weights, *counts = db.execute("SELECT * FROM apprentice").fetchone() or (None, 0, _MIN_GAP, 0)
+        self._lessons, self._review_at, self._reviewed_id = map(int, counts)
         self._apprentice = Apprentice(topic, weights)
         self._saved_lessons = self._lessons
 
