@@ -1,0 +1,55 @@
+"""Costly results, computed once for a snapshot and kept under the workspace's `cache/`."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from graphbuild.columns import Array
+from graphbuild.level import Level
+from graphbuild.snapshots import GRAPHS
+
+FORMAT = 1
+KEPT_RESULTS = 32  # Anyone may ask with new parameters, and must not fill the disk.
+
+
+def once(
+    graph: Level[Any, Any], key: tuple[object, ...], compute: Callable[[], Mapping[str, Array]]
+) -> Mapping[str, Array]:
+    """Return what `compute` gives, or gave before for this key. Only a writable workspace keeps it."""
+    if graph.folder.parent.name != GRAPHS:
+        return compute()
+    identity = FORMAT, graph.level_name, [file.sha256 for file in graph.manifest.files.values()], key
+    folder = (
+        graph.folder.parents[1]
+        / "cache"
+        / "results"
+        / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    )
+    with suppress(OSError, ValueError, EOFError):
+        names = (folder / "names").read_text().split()
+        return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in names}
+    result = compute()
+    with suppress(OSError):
+        _store(folder, result)
+    return result
+
+
+def _store(folder: Path, result: Mapping[str, Array]) -> None:
+    draft = folder.with_name(f"{folder.name}.{os.urandom(4).hex()}")
+    draft.mkdir(parents=True)
+    try:
+        for name, values in result.items():
+            np.save(draft / f"{name}.npy", values, allow_pickle=False)
+        (draft / "names").write_text(" ".join(result))
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    for old in sorted(folder.parent.iterdir(), key=lambda path: -path.stat().st_mtime)[KEPT_RESULTS:]:
+        shutil.rmtree(old, ignore_errors=True)
