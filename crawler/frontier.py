@@ -126,9 +126,12 @@ class Frontier:
         self.reordered.update(map(self._sites.of, urls))
 
     def set_priorities(self, priorities: dict[str, float]) -> None:
-        """Raise or lower queued URLs. Seeds stay first, and what has failed stays behind."""
+        """Raise or lower queued URLs. Seeds and probes stay first, and what has failed stays behind."""
         self._db.executemany(_SET_PRIORITY, priorities.items())
         self.reordered.update(map(self._sites.of, priorities))
+
+    def reset_priorities(self) -> None:
+        self._db.execute("UPDATE urls SET priority = depth WHERE state = 0 AND depth")
 
     def lease(self, site: Site, entry: Entry) -> None:
         self._sites.count_leased(site, 1)
@@ -188,6 +191,8 @@ _SHORTEN = """UPDATE urls SET depth = ?2, priority = min(priority, ?3),
     parent = ?4, redirects = ?5, repeats = ?6
     WHERE url = ?1 AND (depth > ?2 OR depth = ?2 AND depth > 0 AND parent IS NULL AND id != ?4)"""
 _PROMOTE = "UPDATE urls SET priority = ?1 WHERE url = ?2 AND state = 0 AND priority > ?1 AND NOT attempts"
-_SET_PRIORITY = "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND depth AND NOT attempts"
+_SET_PRIORITY = (
+    "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND priority > -500 AND NOT attempts"
+)
 _UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
     status = ?, date = ?, offset = ?, etag = ?, modified = ? WHERE id = ?"""

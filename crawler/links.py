@@ -54,6 +54,8 @@ def _follow_redirect(state: CrawlState, entry: Entry, visit: Visit, url: str) ->
     # On a host that is being probed, the target goes ahead of other links, which may all be redirects too.
     priority = entry.priority - state.scope.is_probing(state.sites.of(url))
     state.add(Lead(url, entry.depth, priority, entry.id, entry.redirects + 1, entry.repeats, entry.role))
+    if state.focus:
+        state.frontier.promote([url], priority)
     # A site that sets a cookie and sends us back where we came from gets that one request again.
     target = state.frontier[url]
     came_from = target.id == entry.parent or (target.id == entry.id and visit.capture.header("Set-Cookie"))

@@ -13,7 +13,7 @@ from crawler.scope import OTHER_OWNER, Scope
 from crawler.settings import CrawlSettings
 from crawler.sitemap import is_named_like_one
 from crawler.sites import Site, Sites
-from crawler.topic.focus import Focus
+from crawler.topic import focus
 
 MAX_CRAWL_DELAY_S = 120
 
@@ -24,7 +24,7 @@ class CrawlState:
     def __init__(self, db: sqlite3.Connection, settings: CrawlSettings) -> None:
         self.sites = Sites(db)
         self.frontier = Frontier(db, self.sites, exact_depths=settings.max_depth is not None)
-        self.focus = Focus(db, self.frontier, settings) if settings.strategy else None
+        self.focus = focus.start(db, self.frontier, settings)
         self.robots = RobotsCache(db)
         self.scope = Scope(settings, self.sites)
         self.health = Health(self.sites, settings.delay)

@@ -17,11 +17,16 @@ from crawler.topic.model import Topic
 if TYPE_CHECKING:
     from crawler.digest import Visit
 
-__all__ = ["Clues", "Evidence", "describe"]
+__all__ = ["Clues", "Evidence", "describe", "forget"]
 
 _REVIEWED = 500  # URLs judged again at a review: so many of a site's best, and so many more in turn.
 _MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.
 _TOLERANCE = 0.1  # A smaller change in a URL's log odds is not worth a write.
+
+
+def forget(db: sqlite3.Connection) -> None:
+    for table in ("dossiers", "apprentice"):
+        db.execute(f"DROP TABLE IF EXISTS {table}")
 
 
 class Evidence:

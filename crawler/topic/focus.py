@@ -1,9 +1,12 @@
 """A focused crawl: what the workers say of a page, and how that orders the frontier."""
 
 import sqlite3
+import zlib
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from crawler.database import Facts
 from crawler.frontier import Entry, Frontier
 from crawler.page import Document
 from crawler.settings import CrawlSettings
@@ -18,20 +21,39 @@ class Aim(NamedTuple):
     """What a worker needs to know of the focus."""
 
     topic: Path
+    checksum: int  # Of the file when the crawl began.
     wants_clues: bool
 
     @staticmethod
     def of(settings: CrawlSettings) -> "Aim | None":
         if settings.topic is None:
             return None
-        return Aim(Path(settings.topic).resolve(), settings.strategy == "link-evidence")
+        Topic.load(path := Path(settings.topic).resolve())  # So that a bad file is refused in its own words.
+        return Aim(path, zlib.crc32(path.read_bytes()), settings.strategy == "link-evidence")
 
     def judge(self, visit: "Visit", document: Document) -> None:
-        topic = Topic.load(self.topic)
+        topic = _model(self)
         visit.score = topic.score(document.text())
         visit.relevance = topic.relevance(visit.score)
         if self.wants_clues:
             visit.clues = evidence.describe(topic, document)
+
+
+@lru_cache(maxsize=4)
+def _model(aim: Aim) -> Topic:
+    """Loaded once, so that training again or moving the file does not change a running crawl."""
+    return Topic.load(aim.topic)
+
+
+def start(db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -> "Focus | None":
+    """Return the crawl's focus, if it has one. Another topic or strategy than last time starts level."""
+    aim, facts = Aim.of(settings), Facts(db)
+    focus = f"{settings.strategy} {aim.checksum if aim else ''}" if settings.strategy else ""
+    if facts.get("focus", str, "") != focus:
+        facts.set("focus", focus)
+        frontier.reset_priorities()
+        evidence.forget(db)
+    return Focus(db, frontier, settings) if settings.strategy else None
 
 
 class Focus:
@@ -39,7 +61,7 @@ class Focus:
 
     def __init__(self, db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -> None:
         self._frontier, self._strategy = frontier, settings.strategy
-        topic = Topic.load(aim.topic) if (aim := Aim.of(settings)) else None
+        topic = _model(aim) if (aim := Aim.of(settings)) else None
         wanted = topic is not None and self._strategy == "link-evidence"
         self._evidence = evidence.Evidence(db, frontier, topic) if topic and wanted else None
 

@@ -82,3 +82,10 @@ def test_a_topic_implies_all_sites_and_keeps_queries(web, yongyai, topic, pages)
 def test_a_strategy_needs_a_topic():
     with pytest.raises(UsageError, match="needs --topic"):
         CrawlSettings(strategy="topic-first")
+
+
+def test_another_strategy_does_not_keep_the_old_order(crawl, topic, pages):
+    seeds = "http://none.test/", "http://all.test/"
+    crawl(*seeds, topic=topic, concurrency=1, max_pages=2)
+    crawl(*seeds, strategy="breadth-first", scope="all", concurrency=1)
+    assert pages()[2:] == ["none-1", "shared", "all-1"]
