@@ -64,7 +64,7 @@ class Graph(Level[Node, Link]):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, read_manifest(folder), "page")
         n = self.num_nodes
-        self._labels = Lists(folder, "labels", n, "<u4")
+        self.labels = Lists(folder, "labels", n, "<u4")
         self.anchors = Lists(folder, "anchors", n, ANCHOR)
         self.texts = Strings(folder, "texts", len(self.anchors.values))
         self.captured = map_column(folder / "captured.bin", "<u4").data
@@ -121,13 +121,18 @@ class Graph(Level[Node, Link]):
             if self.relevance is not None and not isnan(relevance := self.relevance.item(row)):
                 topic = round(relevance, 4)
         degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
-        url, score = self._urls[id], self.scores.item(id)
+        url, score = self.urls[id], self.scores.item(id)
         return Node(id, url, title, score, *degrees, fetched, merged, status, seed, thai_share, topic)
 
     def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
         captured = np.asarray(self.captured)
         rows = slice(*captured.searchsorted(np.array([first, stop], np.uint32)))
         ids: Array = captured[rows][np.all([self._captures[flag][rows] for flag in flags], axis=0)]
+        return ids
+
+    def answered(self, statuses: Sequence[int]) -> Array:
+        """The ids of the nodes that have one of some HTTP statuses."""
+        ids: Array = np.asarray(self.captured)[np.isin(self._captures["status"], statuses)]
         return ids
 
     def record(self, id: int) -> tuple[str, int] | None:
@@ -152,9 +157,9 @@ class Graph(Level[Node, Link]):
         return msgspec.json.decode((self.folder / "inputs.json").read_bytes(), type=list[Input])
 
     def link(self, source: int, target: int) -> Link:
-        label = self._labels[target].item(self.transpose.position(target, source))
+        label = self.labels[target].item(self.transpose.position(target, source))
         text = self.texts[self.anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
-        return Link(target, self._urls[target], self.scores.item(target), text, bool(label & 1))
+        return Link(target, self.urls[target], self.scores.item(target), text, bool(label & 1))
 
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
         id = self._checked(id)
@@ -168,11 +173,11 @@ class Graph(Level[Node, Link]):
     ) -> list[Link]:
         id = self._checked(id)
         sources, positions = self._ranked_backlinks(id, offset, limit, among)
-        labels = self._labels[id].take(positions).tolist()
+        labels = self.labels[id].take(positions).tolist()
         before = self.anchors.offsets[id] - 1
         texts = {label: self.texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}
         # The hottest loop of the API, so it cuts the URLs out itself.
-        data, at = self._urls.data, self._urls.offsets
+        data, at = self.urls.data, self.urls.offsets
         return [
             Link(source, data[at[source] : at[source + 1]].decode(), score, texts[label], label & 1 == 1)
             for source, score, label in zip(

@@ -97,12 +97,12 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         pages, fetched, seeds, _ = self.groups[id].item()
         degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
         return GroupNode(
-            id, self._urls[id], self.scores.item(id), *degrees, fetched > 0, seeds > 0, pages, fetched
+            id, self.urls[id], self.scores.item(id), *degrees, fetched > 0, seeds > 0, pages, fetched
         )
 
     def link(self, source: int, target: int) -> GroupLink:
         links = self.out_links[source].item(self.forward.position(source, target))
-        return GroupLink(target, self._urls[target], self.scores.item(target), links)
+        return GroupLink(target, self.urls[target], self.scores.item(target), links)
 
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[GroupLink]:
         rows = window(offset, limit)
@@ -116,15 +116,15 @@ class GroupGraph(Level[GroupNode, GroupLink]):
 
     def _links(self, ids: Array, weights: Array) -> list[GroupLink]:
         rows = zip(ids.tolist(), self.scores.take(ids).tolist(), weights.tolist(), strict=True)
-        return [GroupLink(id, self._urls[id], score, links) for id, score, links in rows]
+        return [GroupLink(id, self.urls[id], score, links) for id, score, links in rows]
 
     def _weights(self) -> Array:
         return self.out_links.values.astype(np.float64)
 
     def _look_up(self, name: str) -> int | None:
         id = self._place(name)
-        return id if id < self.num_nodes and self._urls[id] == name else None
+        return id if id < self.num_nodes and self.urls[id] == name else None
 
     def _place(self, name: str) -> int:
         labels = name.split(".")[::-1]
-        return bisect_left(range(self.num_nodes), labels, key=lambda id: self._urls[id].split(".")[::-1])
+        return bisect_left(range(self.num_nodes), labels, key=lambda id: self.urls[id].split(".")[::-1])

@@ -53,7 +53,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         self.scores = map_column(folder / f"{prefix}pagerank.bin", "<f8")
         self.linking_domains = map_column(folder / f"{prefix}linking_domains.bin", "<u4")
         self.ranking = map_column(folder / f"{prefix}ranking.bin", "<u4")
-        self._urls = Strings(folder, f"{prefix}urls", n)
+        self.urls = Strings(folder, f"{prefix}urls", n)
         self._hubs = map_column(folder / f"{prefix}hubs.bin", "<u4").data
         self._hub_orders = Lists(folder, f"{prefix}hub_orders", len(self._hubs), "<u4")
 
@@ -93,7 +93,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         return id
 
     def url(self, id: int) -> str:
-        return self._urls[self._checked(id)]
+        return self.urls[self._checked(id)]
 
     def outlinks(self, id: int) -> Array:
         return self.forward.neighbours(self._checked(id))
@@ -110,7 +110,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
     def ranked_rows(self, offset: int = 0, limit: int | None = None) -> list[Ranked]:
         """All nodes, best-ranked first and then by id. There are `num_nodes` rows."""
         ids = self.ranking[window(offset, limit)].tolist()
-        return [Ranked(id, self._urls[id], self.scores.item(id)) for id in ids]
+        return [Ranked(id, self.urls[id], self.scores.item(id)) for id in ids]
 
     def to_scipy(self) -> "csr_array":
         """The adjacency matrix: entry (i, j) is the number of page edges from i to j."""

@@ -128,6 +128,16 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
     _add_settings(parser, "serve", "crawl", "build")
 
 
+def _add_export(parser: argparse.ArgumentParser) -> None:
+    formats, levels = ("tsv", "parquet", "jsonl", "mtx", "graphml", "haveliwala"), ("page", "host", "domain")
+    add = parser.add_argument
+    add("--format", required=True, choices=formats, help="tsv, parquet and haveliwala are folders.")
+    add("-o", "--output", required=True, type=Path, metavar="PATH", help="The file or folder to write.")
+    add("--graph", default=None, metavar="NAME", help="The snapshot. Default: the newest.")
+    add("--level", choices=levels, default=levels[0], help="What a node is. Default: %(default)s.")
+    add("--top", type=int, default=None, metavar="N", help="Only the N best-ranked nodes.")
+
+
 def _add_topic(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", metavar="train|score|eval", required=True)
     train, score, evaluate = (
@@ -168,6 +178,8 @@ def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:
         parser.add_argument("subjects", action="append", nargs="?", metavar=name, help=field.description)
     _add_fields(parser, fields(query.parameters).values())
     _add_formats(parser)
+    if query.name == "structure":
+        parser.add_argument("--svg", type=Path, metavar="FILE", help="Also save a figure.")
     parser.epilog = "--limit 0 gives all rows."
 
 
@@ -199,6 +211,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "crawl": ("Crawl from seeds, or resume the workspace's crawl, and then build.", _add_crawl),
     "build": ("Build a snapshot of the graph.", _add_build),
     "serve": ("Answer queries over HTTP, and with --seeds crawl and rebuild meanwhile.", _add_serve),
+    "export": ("Write the graph in a format that other tools read.", _add_export),
     "topic": ("Train a topic for a focused crawl, score pages by it, or evaluate it.", _add_topic),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
 }

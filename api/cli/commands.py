@@ -19,7 +19,15 @@ def run(words: Sequence[str]) -> None:
     workspace: Path = chosen or DEFAULT_WORKSPACE
     if workspace.exists() and not workspace.is_dir():
         raise UsageError(f"{workspace} is a file; -d takes the workspace's folder")
-    if name in QUESTIONS:
+    if "trusted" in given:
+        from api.cli.trusted import trusted_hosts
+
+        given["trusted"] = list(trusted_hosts(given["trusted"]))
+    if name == "structure" and (figure := given.pop("svg", None)):
+        from api.cli.figure import structure_with_figure
+
+        structure_with_figure(workspace, given, figure)
+    elif name in QUESTIONS:
         ask(QUESTIONS[name], workspace, given)
     elif name == "demo":
         from api.cli.demo import demo
@@ -31,6 +39,10 @@ def run(words: Sequence[str]) -> None:
         crawl_command(workspace, given.get("seeds", []), Settings(given, workspace), "no_build" not in given)
     elif name == "topic":
         topic.run(workspace, given)
+    elif name == "export":
+        from api.cli.export import export_command
+
+        export_command(workspace, given)
     elif name == "build":
         from api.cli.build import build_command
 

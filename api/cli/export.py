@@ -1,0 +1,16 @@
+"""`yongyai export`."""
+
+from pathlib import Path
+from typing import Any
+
+from api.cli.terminal import StatusLine, count
+from graphbuild.export import export
+from graphbuild.graph import Graph
+
+
+def export_command(workspace: Path, given: dict[str, Any]) -> None:
+    graph = Graph.open(workspace, given["graph"])
+    with StatusLine() as status:
+        status.show("Exporting")
+        nodes = export(graph, given["format"], given["output"], given["level"], given["top"])
+    print(f"Exported {count(nodes, given['level'])} of graph {graph.name} to {given['output']}.")

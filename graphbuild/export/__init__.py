@@ -1,0 +1,35 @@
+"""A snapshot in the formats of other tools. docs/research.md describes each."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from crawler.errors import UsageError
+from graphbuild.export import binary, text
+from graphbuild.export.destination import draft_file, draft_folder
+from graphbuild.export.tables import Tables
+from graphbuild.graph import Graph
+from graphbuild.level import LevelName
+
+Writer = Callable[[Tables, Path], None]
+
+_FOLDERS: dict[str, Writer] = {"tsv": text.tsv, "parquet": binary.parquet, "haveliwala": binary.haveliwala}
+_FILES: dict[str, Writer] = {"jsonl": text.jsonl, "mtx": text.mtx, "graphml": text.graphml}
+
+
+def export(
+    graph: Graph, format: str, path: str | Path, level: LevelName = "page", top: int | None = None
+) -> int:
+    """Write a level, or its `top` best-ranked nodes and the edges among them. Return the number of nodes."""
+    writers = _FOLDERS | _FILES
+    if format not in writers:
+        raise UsageError(f"there is no format {format!r}; choose from {', '.join(writers)}")
+    if top is not None and top < 1:
+        raise UsageError("--top must be at least 1; leave it out for all nodes")
+    if format == "haveliwala" and top is not None:
+        raise UsageError("haveliwala holds a whole graph; leave out --top, or choose another format")
+    if format == "jsonl" and level != "page":
+        raise UsageError("jsonl describes pages; leave out --level, or choose another format")
+    tables = Tables(graph.level(level), top)
+    with draft_folder(Path(path)) if format in _FOLDERS else draft_file(Path(path), format) as draft:
+        writers[format](tables, draft)
+    return tables.num_nodes

@@ -1,0 +1,117 @@
+"""The text formats. Arrow puts their lines together, a table at a time."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphbuild.export.tables import TEXT, Tables, take
+from graphbuild.graph import Graph
+
+TOP_ANCHORS = 10
+_ADDRESS = r"^[\d.]+$|:"
+_NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
+_GRAPHML_TYPES = {TEXT: "string", pa.float64(): "double", pa.int64(): "long", pa.bool_(): "boolean"}
+
+
+class _Document(msgspec.Struct, gc=False):
+    id: int
+    url: str
+    title: str
+    pagerank: float
+    fetched: bool
+    anchors: list[str]
+
+
+def tsv(tables: Tables, folder: Path) -> None:
+    with (folder / "vertices.txt").open("wb") as file:
+        for nodes in tables.nodes():
+            names = _reversed(nodes["url"].combine_chunks()) if tables.weighted else nodes["url"]
+            _write(file, nodes["id"], "\t", names, "\n")
+    with (folder / "edges.txt").open("wb") as file:
+        for edges in tables.pairs():
+            _write(file, edges["source"], "\t", edges["target"], "\n")
+
+
+def mtx(tables: Tables, path: Path) -> None:
+    with path.open("wb") as file:
+        field, n = "integer" if tables.weighted else "pattern", tables.num_nodes
+        header = f"%%MatrixMarket matrix coordinate {field} general\n{n} {n} {tables.count_edges()}\n"
+        file.write(header.encode())
+        for edges in tables.pairs():
+            weight = (" ", edges["weight"]) if tables.weighted else ()
+            _write(file, pc.add(edges["source"], 1), " ", pc.add(edges["target"], 1), *weight, "\n")
+
+
+def jsonl(tables: Tables, path: Path) -> None:
+    graph, encoder = cast(Graph, tables.level), msgspec.json.Encoder()
+    starts = np.asarray(graph.anchors.offsets)
+    with path.open("wb") as file:
+        for ids in tables.batches():
+            counts = np.minimum(starts[ids + 1] - starts[ids], TOP_ANCHORS).astype(np.int64)
+            cuts = np.concatenate(([0], np.cumsum(counts)))
+            rows = np.repeat(starts[ids].astype(np.int64) - cuts[:-1], counts) + np.arange(cuts[-1])
+            texts = _values(take(graph.texts, rows))
+            anchors = [texts[first:stop] for first, stop in pairwise(cuts.tolist())]
+            nodes = tables.describe(ids)
+            columns = (_values(nodes[name]) for name in _Document.__struct_fields__[:-1])
+            file.write(encoder.encode_lines(map(_Document, *columns, anchors)))
+
+
+def graphml(tables: Tables, path: Path) -> None:
+    with path.open("wb") as file:
+        file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
+        file.write(b'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
+        node_keys, edge_keys = list(tables.node_schema)[1:], list(tables.edge_schema)[2:]
+        for owner, keys in ("node", node_keys), ("edge", edge_keys):
+            for key in keys:
+                name = "label" if key.name == "url" else key.name  # Gephi shows the label.
+                attribute = f'attr.name="{name}" attr.type="{_GRAPHML_TYPES[key.type]}"'
+                file.write(f'<key id="{key.name}" for="{owner}" {attribute}/>\n'.encode())
+        file.write(b'<graph edgedefault="directed">\n')
+        for nodes in tables.nodes():
+            _write(file, '<node id="', nodes["id"], '">', *_data(nodes, node_keys), "</node>\n")
+        for edges in tables.edges():
+            for part in edges.to_batches(1 << 16):  # The markup is ten times the size of the table.
+                ends = '<edge source="', part["source"], '" target="', part["target"], '">'
+                _write(file, *ends, *_data(part, edge_keys), "</edge>\n")
+        file.write(b"</graph>\n</graphml>\n")
+
+
+def _data(table: pa.Table, keys: list[pa.Field]) -> list[str | pa.Array]:
+    pieces = []
+    for key in keys:
+        column = table[key.name]
+        if key.type == TEXT:
+            column = pc.replace_substring_regex(column, _NOT_XML, "\ufffd")
+            for character, escape in _ESCAPES.items():
+                column = pc.replace_substring(column, character, escape)
+        pieces += [f'<data key="{key.name}">', column, "</data>"]
+    return pieces
+
+
+def _reversed(names: pa.Array) -> pa.Array:
+    """`lib.ku.ac.th` becomes `th.ac.ku.lib`. IP addresses stay as they are."""
+    backwards = pc.split_pattern(pc.utf8_reverse(names), ".")
+    labels = pa.ListArray.from_arrays(backwards.offsets, pc.utf8_reverse(backwards.values))
+    joined = pc.binary_join(labels, pa.scalar(".", TEXT))
+    return pc.if_else(pc.match_substring_regex(names, _ADDRESS), names, joined)
+
+
+def _write(file: BinaryIO, *pieces: str | pa.Array) -> None:
+    """Write each row's pieces one after another. A string is the same in every row."""
+    columns = (pa.scalar(piece, TEXT) if isinstance(piece, str) else piece.cast(TEXT) for piece in pieces)
+    lines = pc.binary_join_element_wise(*columns, pa.scalar("", TEXT))
+    for chunk in lines.chunks if isinstance(lines, pa.ChunkedArray) else [lines]:
+        _, offsets, data = chunk.buffers()
+        first, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]].tolist()
+        file.write(data[first:stop])
+
+
+def _values(column: pa.Array) -> Any:
+    return column.to_numpy(zero_copy_only=False).tolist()
