@@ -12,7 +12,18 @@ from berkeleydb import db
 
 from crawler import urls
 from crawler.errors import FormatError, UsageError
-from graphbuild.columns import ANCHOR, CAPTURE, LISTED, TOPIC_FILE, Array, Lists, Strings, map_column
+from graphbuild.columns import (
+    ANCHOR,
+    ATTEMPT,
+    ATTEMPTS_FILE,
+    CAPTURE,
+    LISTED,
+    TOPIC_FILE,
+    Array,
+    Lists,
+    Strings,
+    map_column,
+)
 from graphbuild.groups import GroupGraph
 from graphbuild.level import Flag, Level, LevelName, find_row, window
 from graphbuild.manifest import Input, read_manifest
@@ -71,6 +82,9 @@ class Graph(Level[Node, Link]):
         self._captures = map_column(folder / "captures.bin", CAPTURE)
         # For each of `captured`, with NaN where there is none.
         self.relevance = map_column(folder / TOPIC_FILE, "<f4") if TOPIC_FILE in self.manifest.files else None
+        # The last attempts that are not the captures kept.
+        retried = ATTEMPTS_FILE in self.manifest.files
+        self.attempts = map_column(folder / ATTEMPTS_FILE, ATTEMPT) if retried else np.empty(0, ATTEMPT)
         self.titles = Strings(folder, "titles", len(self.captured))
         self._ids = db.DB()
         self._ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.

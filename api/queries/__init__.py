@@ -1,13 +1,18 @@
 """Every query. A function listed here is a command and a route."""
 
+from api.queries.communities import communities, similar
 from api.queries.context import context
 from api.queries.degrees import degrees
+from api.queries.diff import diff
+from api.queries.gaps import broken, discover
 from api.queries.links import anchors, backlinks, outlinks
 from api.queries.nodes import node, pagerank, stats
 from api.queries.path import path
 from api.queries.search import search
+from api.queries.spam import spam
+from api.queries.structure import structure
 from api.queries.top import top
-from api.query import MAX_LIMIT, Query
+from api.query import MAX_LIMIT, Comparison, Query
 
 QUERIES = {
     query.name: query
@@ -22,7 +27,14 @@ QUERIES = {
         Query(search, slow=True),
         Query(top, slow=True),
         Query(degrees, slow=True),
+        Query(structure, slow=True),
         Query(context, slow=True),
         Query(path, default_limit=MAX_LIMIT, slow=True),
+        Query(communities, slow=True),
+        Query(similar, slow=True),
+        Query(spam, slow=True),
+        Query(broken, slow=True),
+        Query(discover, slow=True),
+        Comparison(diff),
     )
 }

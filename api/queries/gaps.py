@@ -1,0 +1,48 @@
+"""Links to mend, and hosts to crawl next."""
+
+from msgspec import Struct
+
+from api.query import Rows
+from crawler import urls
+from graphbuild.analysis.gaps import BrokenLinks, unvisited_hosts
+from graphbuild.graph import Graph
+
+
+class BrokenLink(Struct):
+    url: str
+    status: int | None
+    source: str
+    anchor: str
+
+
+class Unvisited(Struct):
+    url: str
+    pagerank: float
+    in_degree: int
+    pages: int
+
+
+def broken(graph: Graph) -> Rows[BrokenLink]:
+    """The links to pages that answered 404 or 410."""
+    links = BrokenLinks(graph)
+
+    def read(offset: int, limit: int) -> list[BrokenLink]:
+        found = ((graph.node(target), link) for target, link in links.read(offset, limit))
+        return [BrokenLink(page.url, page.status, link.url, link.anchor) for page, link in found]
+
+    return Rows(links.total, read)
+
+
+def discover(graph: Graph) -> Rows[Unvisited]:
+    """The best-ranked hosts that are not yet crawled, as a seed list."""
+    ids = unvisited_hosts(graph)
+
+    def row(id: int) -> Unvisited:
+        host = graph.hosts.node(id)
+        runs = (
+            ids.start + graph.scores[ids.start : ids.stop].argmax() for ids in graph.hosts.page_ranges(id)
+        )
+        best = max(runs, key=graph.scores.item)
+        return Unvisited(urls.origin(graph.url(int(best))) + "/", host.pagerank, host.in_degree, host.pages)
+
+    return Rows(len(ids), lambda offset, limit: list(map(row, ids[offset : offset + limit].tolist())))
