@@ -14,7 +14,7 @@ from crawler.urls import readable
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72
 
-_URL_COLUMNS = ("url", "redirect", "path")
+_URL_COLUMNS = ("url", "source", "redirect", "path")
 _encode = msgspec.json.Encoder().encode
 
 
