@@ -17,6 +17,7 @@ from msgspec import Meta
 from api import cursors
 from api.snapshots import Snapshots
 from api.values import convert
+from graphbuild import Graph
 
 Row = TypeVar("Row", bound=msgspec.Struct)
 
@@ -128,7 +129,19 @@ class Query(Question):
 
     def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
         *own, name, limit, cursor = msgspec.structs.astuple(given)
-        question = (self.name, own)
+        return self._paged(
+            snapshots, name, (self.name, own), limit, cursor, lambda graph: self._function(graph, *own)
+        )
+
+    def _paged(
+        self,
+        snapshots: Snapshots,
+        name: str | None,
+        question: object,
+        limit: int,
+        cursor: str | None,
+        ask: Callable[[Graph], Rows[Any]],
+    ) -> Callable[[], Answer]:
         if cursor:
             graph, start = cursors.resume(cursor, question, snapshots, name)
         else:
@@ -136,7 +149,7 @@ class Query(Question):
 
         def answer() -> Answer:
             try:
-                rows = self._function(graph, *own)
+                rows = ask(graph)
             except FileNotFoundError:
                 if graph.folder.exists():
                     raise
@@ -146,6 +159,30 @@ class Query(Question):
             return Answer(graph.name, following, rows, start, stop)
 
         return answer
+
+
+class Comparison(Query):
+    """About two snapshots: the function takes `old` and `new`, which are asked for by name."""
+
+    def __init__(self, function: Callable[..., Rows[Any]]) -> None:
+        super().__init__(function, slow=True)
+        del self._own["new"]
+
+    def _shared(self) -> list[tuple[str, Any, object]]:
+        _, *paging = super()._shared()
+        return [
+            ("old", Annotated[str, Meta(description="The earlier snapshot.")], msgspec.NODEFAULT),
+            ("new", Annotated[str, Meta(description="The later one, or `current`.")], msgspec.NODEFAULT),
+            *paging,
+        ]
+
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+        *own, old_name, name, limit, cursor = msgspec.structs.astuple(given)
+        old = snapshots.get(old_name)
+        question = self.name, own, old.name, old.manifest.created
+        return self._paged(
+            snapshots, name, question, limit, cursor, lambda new: self._function(old, new, *own)
+        )
 
 
 def _columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:

@@ -24,8 +24,10 @@ CAPTURE = np.dtype(
         ("seed", "?"),
     ]
 )
-# A capture during a build. Few graphs have a topic, so a snapshot keeps it in a file of its own.
-SCORED_CAPTURE = np.dtype([*CAPTURE.descr, ("topic", "<f4")])
+# A capture during a build. Few have a topic or a later attempt, so a snapshot keeps those in files apart.
+SCORED_CAPTURE = np.dtype([*CAPTURE.descr, ("topic", "<f4"), ("last_date", "<i8"), ("last_status", "<u2")])
+ATTEMPT = np.dtype([("id", "<u4"), ("date", "<i8"), ("status", "<u2")])
+ATTEMPTS_FILE = "attempts.bin"
 TOPIC_FILE = "topic.bin"
 LISTED = 1000  # The status of a capture that stands for rows of a link list. No HTTP answer has it.
 

@@ -12,7 +12,7 @@ from numpy.lib.recfunctions import require_fields
 
 from crawler import urls
 from crawler.domains import domain
-from graphbuild.columns import CAPTURE, SCORED_CAPTURE, TOPIC_FILE, Array
+from graphbuild.columns import ATTEMPT, ATTEMPTS_FILE, CAPTURE, SCORED_CAPTURE, TOPIC_FILE, Array
 from graphbuild.stages import arrays, bundles, parts
 from graphbuild.stages.bundles import Bundle, gather, gather_strings
 from graphbuild.stages.job import Job, Runner
@@ -32,8 +32,8 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     ranges = len(numbering.first_node)
     counts = runner.run("Describing nodes", partial(_describe_range, job), [numbering] * ranges)
     paths = [job.path("nodes", index) for index in range(ranges)]
-    fetched, merged, scored = map(sum, zip(*counts, strict=True))
-    files = (*FILES, TOPIC_FILE) if scored else FILES
+    fetched, merged, scored, retried = map(sum, zip(*counts, strict=True))
+    files = [*FILES, *[TOPIC_FILE] * bool(scored), *[ATTEMPTS_FILE] * bool(retried)]
     runner.run("Writing nodes", partial(parts.join, paths, snapshot), files)
 
     described = [Bundle(path) for path in paths]
@@ -45,8 +45,8 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     return Described(fetched, merged, len(gather_strings(described, "host").unique()))
 
 
-def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, int, int]:
-    """Count the fetched, merged and scored. A node that runs through several ranges belongs to the first."""
+def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, int, int, int]:
+    """Count the fetched, merged, scored and retried. A node in several ranges belongs to the first."""
     keys, first = Bundle(job.path("range", index)).strings("keys"), numbering.first_node[index]
     ids = Bundle(job.path("ids"))["ids"][first : first + len(keys) + 1]
     owned = np.diff(ids) > 0
@@ -56,16 +56,22 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, in
     kept = owned[nodes]
     captures = captures[kept]
     captures["merged"][captures["merged"] == 1] = 0
+    retried = captures["last_status"] != captures["status"]
+    retried |= captures["last_date"] != captures["date"]
+    attempts = np.empty(retried.sum(), ATTEMPT)
+    attempts["id"] = ids[nodes[kept]][retried]
+    attempts["date"], attempts["status"] = captures["last_date"][retried], captures["last_status"][retried]
     part = {
         **_spell(keys.filter(owned)),
         **parts.strings("titles", titles.filter(kept)),
         "captured.bin": ids[nodes[kept]],
         "captures.bin": require_fields(captures, CAPTURE),
         TOPIC_FILE: captures["topic"].copy(),
+        ATTEMPTS_FILE: attempts,
     }
     bundles.write(job.path("nodes", index), [part])
     scored = np.isfinite(captures["topic"])
-    return int(captures["fetched"].sum()), int(captures["merged"].sum()), int(scored.sum())
+    return int(captures["fetched"].sum()), int(captures["merged"].sum()), int(scored.sum()), len(attempts)
 
 
 def _captures(job: Job, index: int, numbering: Numbering, last_node: int) -> tuple[Array, Array, pa.Array]:

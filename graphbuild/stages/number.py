@@ -174,8 +174,11 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     captures = gather(slices, "captures").view(SCORED_CAPTURE)
     in_time = np.flatnonzero(captures["date"] <= until)
     winners = in_time[_newest(sources[in_time], captures[in_time])]
+    last = in_time[_newest(sources[in_time], captures[in_time], passing=())]
+    kept = captures[winners]
+    kept["last_date"], kept["last_status"] = captures["date"][last], captures["status"][last]
     captured, merged, titles = merge_captures(
-        nodes[sources[winners]], captures[winners], gather_strings(slices, "titles").take(winners)
+        nodes[sources[winners]], kept, gather_strings(slices, "titles").take(winners)
     )
     described = {"keys": keys, "node": captured, "captures": merged, "titles": titles}
     bundles.write(job.path("range", index), [described])
@@ -192,9 +195,9 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), dropped)
 
 
-def _newest(addresses: Array, captures: Array) -> Array:
+def _newest(addresses: Array, captures: Array, passing: tuple[int, ...] = PASSING_STATUSES) -> Array:
     """The row that counts for each address, in address order."""
-    lasting = ~np.isin(captures["status"], PASSING_STATUSES)
+    lasting = ~np.isin(captures["status"], passing)
     # A link list describes only what was never captured, and the first list to name an address does.
     listed = captures["status"] == LISTED
     dates = np.where(listed, -captures["input"].astype(np.int64), captures["date"])

@@ -111,7 +111,7 @@ class _Rows:
         self.weight = 0
         self._addresses: dict[str, int] = defaultdict(count().__next__)
         self._texts: dict[str, int] = defaultdict(count().__next__)
-        self._captures: list[tuple[int, int, int, int, float, int, bool, bool, float]] = []
+        self._captures: list[tuple[int, int, int, int, float, int, bool, bool, float, int, int]] = []
         self._titles: list[str] = []
         self._source, self._degree, self._target, self._text = (array("I") for _ in range(4))
         self._nofollow = bytearray()
@@ -122,7 +122,7 @@ class _Rows:
         pages = int(capture.ok and capture.is_html)
         seed = capture.note("Depth") == "0"
         known = capture.date, record.offset, input, pages, page.thai_share, capture.status, capture.ok, seed
-        self._captures.append((*known, _relevance(capture)))
+        self._captures.append((*known, _relevance(capture), capture.date, capture.status))
         self._titles.append(page.title)
         known_addresses, known_texts = len(self._addresses), len(self._texts)
         self._source.append(self._addresses[capture.url])
@@ -152,7 +152,7 @@ class _Rows:
         self._source.extend(only_targets)
         self._degree.extend([0] * len(only_targets))
         rows, links = len(self._source) - known_rows, len(self._target) - known_links
-        self._captures += [(NO_DATE, 0, input, 0, 0.0, LISTED, True, False, nan)] * rows
+        self._captures += [(NO_DATE, 0, input, 0, 0.0, LISTED, True, False, nan, NO_DATE, LISTED)] * rows
         self._titles += [""] * rows
         self._nofollow += bytes(links)
         self.weight += (
