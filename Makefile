@@ -21,7 +21,7 @@ test: setup
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest --numprocesses 2
 
-BENCHMARKS := crawl_speed crawl_polite crawl_frontier build_large build_speed build_again serve_live pagerank compression serve_speed crawl_focused topics
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier build_large build_speed build_again serve_live pagerank compression serve_speed crawl_focused topics research
 
 # Needs Debian or Ubuntu with nginx and libnginx-mod-http-echo, and an otherwise idle machine.
 bench: .venv/bench-installed

@@ -1,0 +1,96 @@
+"""What belongs together: communities of hosts, and nodes that are cited together."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from api.lookup import AtLevel, Url, find
+from api.query import Rows
+from api.text import readable_name
+from crawler.errors import NotFoundError, UsageError
+from graphbuild.analysis.communities import Communities, host_anchor
+from graphbuild.analysis.similar import cocited
+from graphbuild.graph import Graph
+
+MAIN_HOSTS = 3
+
+Number = Annotated[int, Meta(ge=0, description="List the hosts of this community.")]
+
+
+class Community(Struct):
+    community: int
+    hosts: int
+    pagerank: float
+    main_hosts: str
+    anchors: str
+
+
+class Member(Struct):
+    community: int
+    id: int
+    url: str
+    pagerank: float
+
+
+class Similar(Struct):
+    id: int
+    url: str
+    title: str | None
+    shared: int
+    score: float
+    sources: int
+    unsampled: int
+    too_wide: int
+
+
+def communities(
+    graph: Graph,
+    url: Annotated[str | None, Meta(description="Give only the community of this host.")] = None,
+    members: Number | None = None,
+) -> Rows[Community | Member]:
+    """Groups of hosts that link mostly to each other, largest first."""
+    if url is not None and members is not None:
+        raise UsageError("give `url` to find a host's community, or `members` to list one, but not both")
+    hosts = graph.hosts
+    host = None if url is None else find(hosts, url)
+    found = Communities(hosts)
+    if members is not None:
+        return _members(graph, found, members)
+
+    def row(community: int) -> Community:
+        ids = found.members(community)
+        main = ids[:MAIN_HOSTS].tolist()
+        names = " | ".join(readable_name(hosts.url(id)) for id in main)
+        anchors = " | ".join(dict.fromkeys(text for id in main if (text := host_anchor(graph, id))))
+        return Community(community, len(ids), float(hosts.scores[ids].sum()), names, anchors)
+
+    numbers = range(len(found)) if host is None else [found.labels.item(host)]
+    return Rows(len(numbers), lambda offset, limit: list(map(row, numbers[offset:][:limit])), (Community,))
+
+
+def _members(graph: Graph, found: Communities, community: int) -> Rows[Community | Member]:
+    if community >= len(found):
+        raise NotFoundError(f"graph {graph.name} has no community {community}; all are below {len(found)}")
+    hosts, ids = graph.hosts, found.members(community)
+
+    def read(offset: int, limit: int) -> list[Member]:
+        chosen = ids[offset : offset + limit].tolist()
+        return [Member(community, id, hosts.url(id), hosts.scores.item(id)) for id in chosen]
+
+    return Rows(len(ids), read, (Member,))
+
+
+def similar(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Similar]:
+    """The pages, hosts or domains that are linked to from the same places as this one, most alike first."""
+    nodes = graph.level(level)
+    found = cocited(nodes, find(nodes, url))
+
+    def row(place: int) -> Similar:
+        node = nodes.node(found.ids.item(place))
+        likeness = found.shared.item(place), found.scores.item(place)
+        return Similar(
+            node.id, node.url, node.title, *likeness, found.sources, found.unsampled, found.too_wide
+        )
+
+    places = range(len(found.ids))
+    return Rows(len(places), lambda offset, limit: list(map(row, places[offset : offset + limit])))
