@@ -13,6 +13,7 @@ _VIEWS = {
     "/": views.overview,
     "/progress": views.progress,
     "/search": views.search,
+    "/structure": views.structure,
     "/page": views.page,
     "/host": views.host,
 }

@@ -1,5 +1,6 @@
 """From a template and its values to a response in which crawled text can only be text."""
 
+from collections.abc import Sequence
 from importlib.resources import files
 from zlib import crc32
 
@@ -10,6 +11,8 @@ from markupsafe import Markup
 from api.explorer.drawings import DegreePlot, Neighbourhood, short_name
 from api.explorer.language import WORDS
 from api.explorer.visit import Visit
+from api.queries.degrees import Degree
+from api.queries.structure import Structure
 from api.text import printable
 from crawler import urls
 
@@ -47,6 +50,12 @@ _templates.globals.update(DegreePlot=DegreePlot, Neighbourhood=Neighbourhood, st
 def render(visit: Visit, template: str, status: int = 200, **values: object) -> web.Response:
     html = _templates.get_template(f"{template}.html").render(values, visit=visit, t=WORDS[visit.language])
     return web.Response(text=html, status=status, content_type="text/html", headers=_HEADERS)
+
+
+def draw_structure(row: Structure, degrees: Sequence[Degree], level: str, language: str) -> Markup:
+    """The bow-tie and the degree distributions, as SVG for a page or a file."""
+    values = {"row": row, "plot": DegreePlot(degrees), "level": level, "t": WORDS[language]}
+    return Markup(_templates.get_template("structure.svg").make_module(values))
 
 
 def stylesheet() -> web.Response:

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from api.explorer.rendering import render
+from api.explorer.rendering import draw_structure, render
 from api.explorer.visit import Listing, Visit
 from api.query import MAX_LIMIT
 from crawler import urls
-from crawler.errors import NotFoundError, UsageError
+from crawler.errors import NotFoundError, UsageError, YongyaiError
 
 TOP_ROWS = 10
 
@@ -22,7 +22,20 @@ async def overview(visit: Visit) -> web.Response:
         graph=answer.graph,
         stats=stats,
         top=await visit.listing("top", level="host", limit=TOP_ROWS),
-        degrees=await _degrees(visit),
+        degrees=await _degrees(visit, all="true"),
+    )
+
+
+async def structure(visit: Visit) -> web.Response:
+    level, everything = visit.given.get("level", "page"), visit.given.get("all") == "true"
+    values = {"level": level, "all": everything}
+    answer, [row] = await visit.ask("structure", values)
+    degrees = await _degrees(visit, **values, graph=answer.graph)
+    if degrees.error:
+        raise YongyaiError(degrees.error)
+    figure = draw_structure(row, degrees.rows, level, visit.language)
+    return render(
+        visit, "structure", graph=answer.graph, row=row, level=level, everything=everything, figure=figure
     )
 
 
@@ -76,12 +89,12 @@ async def _node(visit: Visit, level: str) -> web.Response:
     )
 
 
-async def _degrees(visit: Visit) -> Listing:
+async def _degrees(visit: Visit, **values: object) -> Listing:
     """All of them, since the highest come last."""
-    first = await visit.listing("degrees", limit=MAX_LIMIT)
+    first = await visit.listing("degrees", **values, limit=MAX_LIMIT)
     rows, cursor = first.rows, first.next
     while cursor:
-        answer, more = await visit.ask("degrees", {"limit": MAX_LIMIT, "cursor": cursor})
+        answer, more = await visit.ask("degrees", {**values, "limit": MAX_LIMIT, "cursor": cursor})
         rows, cursor = [*rows, *more], answer.next
     return replace(first, rows=rows, next=None)
 

@@ -1,15 +1,18 @@
 """The question of how links are spread over the nodes."""
 
-from typing import Any
+from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from api.lookup import AtLevel
 from api.query import Rows
 from graphbuild.analysis.degrees import degree_counts
+from graphbuild.analysis.structure import covered
 from graphbuild.graph import Graph
 from graphbuild.level import Level
+
+All = Annotated[bool, Meta(description="Also cover what was linked to but not fetched.")]
 
 
 class Degree(Struct):
@@ -18,13 +21,15 @@ class Degree(Struct):
     out_count: int
 
 
-_counted: WeakKeyDictionary[Level[Any, Any], list[Degree]] = WeakKeyDictionary()
+_counted: WeakKeyDictionary[Level[Any, Any], dict[bool, list[Degree]]] = WeakKeyDictionary()
 
 
-def degrees(graph: Graph, level: AtLevel = "page") -> Rows[Degree]:
+def degrees(graph: Graph, level: AtLevel = "page", all: All = False) -> Rows[Degree]:
     """How many nodes have each in-degree and each out-degree, lowest degree first."""
     nodes = graph.level(level)
-    if nodes not in _counted:
-        ins, outs = degree_counts(nodes.transpose), degree_counts(nodes.forward)
-        _counted[nodes] = [Degree(degree, ins[degree], outs[degree]) for degree in sorted(ins | outs)]
-    return Rows.of(_counted[nodes])
+    counted = _counted.setdefault(nodes, {})
+    if all not in counted:
+        kept = covered(nodes, all)
+        ins, outs = degree_counts(nodes.transpose, kept), degree_counts(nodes.forward, kept)
+        counted[all] = [Degree(degree, ins[degree], outs[degree]) for degree in sorted(ins | outs)]
+    return Rows.of(counted[all])

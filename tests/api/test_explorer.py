@@ -167,7 +167,7 @@ def test_degrees_agree_with_counting_node_by_node(workspace, level, monkeypatch)
     nodes = Graph.open(workspace).level(level)
     ins = Counter(len(nodes.backlinks(id)) for id in range(nodes.num_nodes))
     outs = Counter(len(nodes.outlinks(id)) for id in range(nodes.num_nodes))
-    [rows] = QUERIES["degrees"].answer_in(workspace, {"level": level, "limit": 0}).blocks()
+    [rows] = QUERIES["degrees"].answer_in(workspace, {"level": level, "all": True, "limit": 0}).blocks()
     expected = [(degree, ins[degree], outs[degree]) for degree in sorted({*ins, *outs})]
     assert [(row.degree, row.in_count, row.out_count) for row in rows] == expected
 

@@ -1,0 +1,23 @@
+"""`structure --svg FILE`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from api.cli.ask import ask
+from api.explorer.rendering import draw_structure
+from api.queries import QUERIES
+from crawler.errors import UsageError
+from graphbuild.stages.bundles import replacing
+
+
+def structure_with_figure(workspace: Path, given: Mapping[str, object], path: Path) -> None:
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"cannot write {path}; --svg takes a file in a folder that exists")
+    values = {name: value for name, value in given.items() if name != "format"}
+    answer = QUERIES["structure"].answer_in(workspace, values)
+    degrees = QUERIES["degrees"].answer_in(workspace, {**values, "graph": answer.graph}).rows
+    [row] = answer.rows.read(0, 1)
+    figure = draw_structure(row, degrees.read(0, degrees.total), str(given.get("level", "page")), "en")
+    with replacing(path) as draft:
+        draft.write_text(figure, encoding="utf-8")
+    ask(QUERIES["structure"], workspace, {**given, "graph": answer.graph})
