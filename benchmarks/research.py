@@ -66,7 +66,7 @@ def trials(workspace: Path, graph: Graph) -> dict[str, Callable[[], Row]]:
     ask = partial(partial, command, workspace)
     return {
         "structure": ask("structure"),
-        "structure-all": ask("structure", "--no-fetched"),
+        "structure-all": ask("structure", "--all"),
         "spam": ask("spam", "--trusted", "*.go.th"),
         "communities": ask("communities"),
         "similar": ask("similar", graph.url(graph.ranking[0])),
