@@ -82,7 +82,8 @@ class _Subgraph:
         self.num_nodes = n = int(np.count_nonzero(kept))
         index = np.int32 if max_edges + n < 2**31 else np.int64
         ids = np.cumsum(kept, dtype=index) - 1
-        self._offsets, self._targets = np.zeros(n + 2, index), np.empty(max_edges + n, index)
+        self._offsets: Array = np.zeros(n + 2, index)
+        self._targets: Array = np.empty(max_edges + n, index)
         row = 0
         for block in lists.blocks():
             stays = np.repeat(kept[block.nodes], np.diff(block.offsets)) & kept[block.neighbours]
@@ -112,7 +113,7 @@ class _Subgraph:
             apart = sources != targets
             joins = csr_array((apart[apart], (sources[apart], targets[apart])), shape=(count, count))
             count, merged = connected_components(joins, directed=False)
-            labels = merged.take(labels)
+            labels = merged[labels]
         return labels
 
     def reached_from(self, sources: Array) -> Array:
