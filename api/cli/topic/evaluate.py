@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import get_args
 
 from api import formats
+from api.cli.figure import check_figure_path, save_figure
 from api.cli.terminal import StatusLine, count, say
 from api.cli.topic.plot import plot
 from api.cli.topic.trial import Trial
 from api.query import Answer, Rows
-from crawler.errors import UsageError
 from crawler.seeds import read_seeds
 from crawler.settings import Strategy
 from graphbuild import Graph
@@ -23,8 +23,8 @@ _TABLE_STEPS = 10  # Rows for each strategy. JSON and CSV have one for every fet
 
 
 def evaluate(workspace: Path, trial: Trial, style: str) -> None:
-    if trial.svg and (Path(trial.svg).is_dir() or not Path(trial.svg).parent.is_dir()):
-        raise UsageError(f"cannot write {trial.svg}; --svg takes a file in a folder that exists")
+    if trial.svg:
+        check_figure_path(Path(trial.svg))
     graph = Graph.open(workspace, trial.graph)
     relevant = _labelled(graph, trial.positive, "positive")
     irrelevant = _labelled(graph, trial.negative, "negative") if trial.negative else None
@@ -35,7 +35,7 @@ def evaluate(workspace: Path, trial: Trial, style: str) -> None:
     )
     curves = _curves(graph, split, trial)
     if trial.svg:
-        Path(trial.svg).write_text(plot(curves), encoding="utf-8")
+        save_figure(Path(trial.svg), plot(curves))
     _show(graph, curves, style)
 
 
