@@ -28,6 +28,7 @@ CAPTURE = np.dtype(
 SCORED_CAPTURE = np.dtype([*CAPTURE.descr, ("topic", "<f4"), ("last_date", "<i8"), ("last_status", "<u2")])
 ATTEMPT = np.dtype([("id", "<u4"), ("date", "<i8"), ("status", "<u2")])
 ATTEMPTS_FILE = "attempts.bin"
+UNLINKED_FILE = "unlinked.bin"
 TOPIC_FILE = "topic.bin"
 LISTED = 1000  # The status of a capture that stands for rows of a link list. No HTTP answer has it.
 

@@ -92,4 +92,4 @@ def _measures(dossiers: _Dossiers) -> Floats:
 
 
 def _kept_links(dossiers: _Dossiers) -> Floats:
-    return np.minimum(dossiers["sums"][:, 0], _LINKS, dtype=float)
+    return np.asarray(np.minimum(dossiers["sums"][:, 0], _LINKS, dtype=float))

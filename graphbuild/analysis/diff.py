@@ -9,8 +9,9 @@ from crawler import urls
 from crawler.errors import UsageError
 from graphbuild.adjacency import Block
 from graphbuild.analysis.memo import once
-from graphbuild.columns import CAPTURE, Array, Strings, map_column
+from graphbuild.columns import CAPTURE, UNLINKED_FILE, Array, Strings, map_column
 from graphbuild.graph import Graph
+from graphbuild.level import find_row
 
 CHUNK_URLS = 1 << 16
 MAX_MOVES = 10_000
@@ -63,7 +64,12 @@ class OwnLinks:
 def _compare(old: Graph, new: Graph) -> dict[str, Array]:
     to_new, to_old = _match(old, new)
     pages, fetched = (graph.flagged(["fetched"], 0, graph.num_nodes) for graph in (old, new))
-    fates, statuses = _fates(_last_attempts(old, pages), _last_attempts(new, to_new[pages]))
+    before, after = _last_attempts(old, pages), _last_attempts(new, to_new[pages])
+    for id, date, status in _unlinked(old, new):
+        if (row := find_row(pages.data, id)) is not None:
+            after[["date", "status", "offset"]][row] = date, status, before["offset"][row]
+            after["fetched"][row] = 200 <= status < 300
+    fates, statuses = _fates(before, after)
     return {
         "to_new": to_new,
         "to_old": to_old,
@@ -120,6 +126,15 @@ def _last_attempts(graph: Graph, ids: Array) -> Array:
     attempts["date"][retried], attempts["status"][retried] = later["date"], later["status"]
     attempts["fetched"][retried] = False
     return attempts
+
+
+def _unlinked(old: Graph, new: Graph) -> Iterator[tuple[int, int, int]]:
+    """The old id, date and status of the last attempts at URLs that are no node of NEW."""
+    if UNLINKED_FILE in new.manifest.files:
+        with (new.folder / UNLINKED_FILE).open() as lines:
+            for url, date, status in (line.split("\t") for line in lines):
+                if (id := old.find(url)) is not None:
+                    yield id, int(date), int(status)
 
 
 def _fates(before: Array, after: Array) -> tuple[Array, Array]:

@@ -21,27 +21,32 @@ class _Receipt(msgspec.Struct):
 
 @contextmanager
 def draft_file(path: Path, extension: str) -> Iterator[Path]:
+    path = path.resolve()  # The checks must see the place that will be replaced.
     if path.exists() and not (path.is_file() and path.suffix == f".{extension}"):
         raise UsageError(f"{path} exists and is not a .{extension} file; give -o a new name")
-    with _scratch(path) as (scratch, final):
+    with _scratch(path) as scratch:
         yield scratch / "new"
         _sync(scratch / "new")
-        (scratch / "new").replace(final)
+        (scratch / "new").replace(path)
 
 
 @contextmanager
 def draft_folder(path: Path) -> Iterator[Path]:
-    _check_replaceable(path)
-    with _scratch(path) as (scratch, final):
+    _check_replaceable(path := path.resolve())
+    with _scratch(path) as scratch:
         (draft := scratch / "new").mkdir()
         yield draft
         write_json(draft / RECEIPT, _Receipt(FORMAT, sorted(file.name for file in draft.iterdir())))
         for file in draft.iterdir():
             _sync(file)
         _check_replaceable(path)  # Something may have been saved there meanwhile.
-        if final.exists():
-            final.rename(scratch / "old")
-        draft.rename(final)
+        try:
+            if path.exists():
+                path.rename(scratch / "old")
+            draft.rename(path)
+        finally:
+            if not path.exists() and (scratch / "old").exists():
+                (scratch / "old").rename(path)
 
 
 def _check_replaceable(path: Path) -> None:
@@ -60,16 +65,15 @@ def _check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def _scratch(path: Path) -> Iterator[tuple[Path, Path]]:
-    """A temporary folder on the same file system as `path`, and where `path` really leads."""
-    final = path.resolve()
-    if any((folder / MANIFEST).exists() and (folder / "urls.db").exists() for folder in final.parents):
+def _scratch(path: Path) -> Iterator[Path]:
+    """A temporary folder on the same file system as `path`."""
+    if any((folder / MANIFEST).exists() and (folder / "urls.db").exists() for folder in path.parents):
         raise UsageError(f"{path} is inside a snapshot, which never changes; give -o another place")
-    if not final.parent.is_dir():
+    if not path.parent.is_dir():
         raise UsageError(f"there is no folder {path.parent}; make it, or give -o another place")
     try:
-        with TemporaryDirectory(prefix=".yongyai-export-", dir=final.parent) as scratch:
-            yield Path(scratch), final
+        with TemporaryDirectory(prefix=".yongyai-export-", dir=path.parent) as scratch:
+            yield Path(scratch)
     except OSError as error:
         raise UsageError(f"cannot write {path} ({error.strerror or error}); give -o another place") from None
 

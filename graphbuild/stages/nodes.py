@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,15 @@ from numpy.lib.recfunctions import require_fields
 
 from crawler import urls
 from crawler.domains import domain
-from graphbuild.columns import ATTEMPT, ATTEMPTS_FILE, CAPTURE, SCORED_CAPTURE, TOPIC_FILE, Array
+from graphbuild.columns import (
+    ATTEMPT,
+    ATTEMPTS_FILE,
+    CAPTURE,
+    SCORED_CAPTURE,
+    TOPIC_FILE,
+    UNLINKED_FILE,
+    Array,
+)
 from graphbuild.stages import arrays, bundles, parts
 from graphbuild.stages.bundles import Bundle, gather, gather_strings
 from graphbuild.stages.job import Job, Runner
@@ -32,8 +41,8 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     ranges = len(numbering.first_node)
     counts = runner.run("Describing nodes", partial(_describe_range, job), [numbering] * ranges)
     paths = [job.path("nodes", index) for index in range(ranges)]
-    fetched, merged, scored, retried = map(sum, zip(*counts, strict=True))
-    files = [*FILES, *[TOPIC_FILE] * bool(scored), *[ATTEMPTS_FILE] * bool(retried)]
+    fetched, merged, *optional = map(sum, zip(*counts, strict=True))
+    files = [*FILES, *compress((TOPIC_FILE, ATTEMPTS_FILE, UNLINKED_FILE), optional)]
     runner.run("Writing nodes", partial(parts.join, paths, snapshot), files)
 
     described = [Bundle(path) for path in paths]
@@ -45,8 +54,8 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     return Described(fetched, merged, len(gather_strings(described, "host").unique()))
 
 
-def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, int, int, int]:
-    """Count the fetched, merged, scored and retried. A node in several ranges belongs to the first."""
+def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ...]:
+    """Count the fetched, the merged, and each optional file's rows. A node belongs to its first range."""
     keys, first = Bundle(job.path("range", index)).strings("keys"), numbering.first_node[index]
     ids = Bundle(job.path("ids"))["ids"][first : first + len(keys) + 1]
     owned = np.diff(ids) > 0
@@ -54,6 +63,8 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, in
 
     nodes, captures, titles = _captures(job, index, numbering, first + len(keys) - 1)
     kept = owned[nodes]
+    stray = ~kept & ((nodes > 0) | (not numbering.continues[index]))
+    unlinked = _list_unlinked(keys.take(nodes[stray]), captures[stray])
     captures = captures[kept]
     captures["merged"][captures["merged"] == 1] = 0
     retried = captures["last_status"] != captures["status"]
@@ -68,10 +79,18 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, in
         "captures.bin": require_fields(captures, CAPTURE),
         TOPIC_FILE: captures["topic"].copy(),
         ATTEMPTS_FILE: attempts,
+        UNLINKED_FILE: np.frombuffer(unlinked, np.uint8),
     }
     bundles.write(job.path("nodes", index), [part])
     scored = np.isfinite(captures["topic"])
-    return int(captures["fetched"].sum()), int(captures["merged"].sum()), int(scored.sum()), len(attempts)
+    sums = captures["fetched"].sum(), captures["merged"].sum(), scored.sum(), len(attempts), len(unlinked)
+    return tuple(map(int, sums))
+
+
+def _list_unlinked(keys: pa.Array, captures: Array) -> bytes:
+    """The answers of URLs that are no node: a deleted page usually loses its links too."""
+    rows = zip(keys.to_pylist(), captures[["last_date", "last_status"]].tolist(), strict=True)
+    return "".join(f"{urls.from_sort_key(key)}\t{date}\t{status}\n" for key, (date, status) in rows).encode()
 
 
 def _captures(job: Job, index: int, numbering: Numbering, last_node: int) -> tuple[Array, Array, pa.Array]:

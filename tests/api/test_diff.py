@@ -5,6 +5,7 @@ from api.queries import QUERIES
 from crawler.errors import NotFoundError, UsageError
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
+from tests.graphbuild.records import answer, graph_of, page
 from tests.support.crawling import Crawler
 from tests.support.web import Response, html_response, in_turn
 
@@ -76,3 +77,16 @@ def test_two_crawls_of_a_changed_site_give_exactly_that_diff(web, tmp_path, monk
         ask(new="queries")
     with pytest.raises(NotFoundError):
         ask(old="../graphs/old")
+
+
+def test_a_page_deleted_with_its_link_is_gone(tmp_path):
+    old = [page(f"{A}/", "/gone", "/kept"), page(f"{A}/gone"), page(f"{A}/kept")]
+    graph_of(tmp_path, old, name="old")
+    graph_of(
+        tmp_path, [*old, page(f"{A}/", "/kept", date=2000), answer(f"{A}/gone", 404, date=2000)], name="new"
+    )
+    rows = QUERIES["diff"].answer_in(tmp_path, {"old": "old", "new": "new", "show": "pages_lost"}).rows
+    assert [astuple(row) for row in rows.read(0, 9)] == [
+        (f"{A}/gone", "gone", 404),
+        (f"{A}/kept", "not_visited", None),
+    ]

@@ -147,3 +147,13 @@ def test_only_an_export_is_replaced(graphs, tmp_path, format):
         with pytest.raises(UsageError, match="give -o"):
             export(graph, format, path)
     assert notes.read_text() == "mine"
+
+
+@pytest.mark.parametrize(("format", "target"), [("tsv", "notes"), ("mtx", "notes/mine.txt")])
+def test_a_roundabout_path_does_not_get_past_the_checks(tmp_path, format, target):
+    graph = graph_of(tmp_path / "data", [page("http://a.test/", "/1")])
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/mine.txt").write_text("mine")
+    with pytest.raises(UsageError, match="new name"):
+        export(graph, format, tmp_path / "missing/.." / target)
+    assert (tmp_path / "notes/mine.txt").read_text() == "mine"
