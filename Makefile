@@ -21,7 +21,7 @@ test: setup
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest --numprocesses 2
 
-BENCHMARKS := crawl_speed crawl_polite crawl_frontier build_large build_speed build_again serve_live pagerank compression serve_speed crawl_focused topics research
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier build_large build_speed build_again build_cluster serve_live pagerank compression serve_speed crawl_focused topics research
 
 # Needs Debian or Ubuntu with nginx and libnginx-mod-http-echo, and an otherwise idle machine.
 bench: .venv/bench-installed
@@ -29,7 +29,7 @@ bench: .venv/bench-installed
 
 # Run it after changing a dependency in pyproject.toml. Pins that still fit are kept.
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --extra cluster --group dev --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file requirements-dev.txt
 	$(BIN)/uv pip compile --group bench --constraint requirements-dev.txt --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file requirements-bench.txt

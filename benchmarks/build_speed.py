@@ -19,11 +19,15 @@ def _write(html_bytes: float, workspace: Path) -> None:
             return
 
 
+def real_html(gigabytes: float) -> Path:
+    return repositories.kept(f"html-{gigabytes}", partial(_write, gigabytes * 1e9))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabytes", type=float, default=2.0, help="of HTML, at least")
     gigabytes = parser.parse_args().gigabytes
-    workspace = repositories.kept(f"html-{gigabytes}", partial(_write, gigabytes * 1e9))
+    workspace = real_html(gigabytes)
     peer = sys.executable, "-m", "benchmarks.build_peers"
     floor = measure([*peer, "floor", workspace])
     ours, graph = build(workspace, "--from-scratch")

@@ -1,8 +1,9 @@
 """A build: from stored pages and link lists to a published snapshot."""
 
 import hashlib
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +14,10 @@ from crawler.errors import YongyaiError
 from crawler.workers import Workers, available_cores
 from graphbuild import snapshots
 from graphbuild.cache import Cache
+from graphbuild.cluster import Cluster, connect
 from graphbuild.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.manifest import MANIFEST, Counts, File, Input, LevelCounts, Manifest, Options, write_json
-from graphbuild.memory import divide
+from graphbuild.memory import Budget, divide
 from graphbuild.settings import BuildSettings
 from graphbuild.stages.bundles import DRAFT
 from graphbuild.stages.compress import compress, replace_plain
@@ -71,13 +73,10 @@ def build(
         draft = scratch / "snapshot"
         draft.mkdir()
 
-        # No more workers than the input can keep busy, since each takes a moment to start.
-        shares = sum(file.end + OPENING_BYTES for file in files) * 4 // sizes.batch_bytes + 1
-        budget = divide(settings.memory, min(settings.workers or available_cores(), shares))
-        job = Job(scratch, min(sizes.partition_weight, budget.partition_weight))
-        with Workers(budget.workers) as workers:
+        with _executor(settings, scratch, files, sizes) as (workers, budget, batch_bytes):
+            job = Job(scratch, min(sizes.partition_weight, budget.partition_weight))
             runner, reuse = Runner(workers, progress), not settings.from_scratch
-            scanned = read(job, runner, Cache(workspace), files, sizes.batch_bytes, reuse=reuse)
+            scanned = read(job, runner, Cache(workspace), files, batch_bytes, reuse=reuse)
             job = job.shared_among(budget.workers, sum(table.weight for table in scanned.tables))
             counts, levels = _write_graph(job, runner, scanned, options, draft)
         for leftover in draft.glob(f"*{DRAFT}"):  # Of a worker that died and was replaced.
@@ -93,6 +92,7 @@ def build(
             replace_plain(job, draft)
 
         _list_inputs(files, workspace.resolve(), draft)
+        elapsed_s = (datetime.now(UTC) - now).total_seconds()
         manifest = Manifest(
             name=name,
             created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
@@ -100,6 +100,7 @@ def build(
             options=options,
             counts=counts,
             parsed=scanned.parsed,
+            scheduling=workers.scheduling_s() / elapsed_s if isinstance(workers, Cluster) else None,
             levels=levels,
             dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
             damage=scanned.damage,
@@ -109,6 +110,26 @@ def build(
         write_json(draft / MANIFEST, manifest)
         snapshots.publish(draft, workspace, name)
     return manifest
+
+
+@contextmanager
+def _executor(
+    settings: BuildSettings, scratch: Path, files: list[Span], sizes: TaskSizes
+) -> Iterator[tuple[Executor, Budget, int]]:
+    """Local processes or a cluster, with their budget and the size of a batch to parse."""
+    total = sum(file.end + OPENING_BYTES for file in files)
+    if settings.cluster:
+        folders = {file.path.parent: file.path for file in files}
+        with connect(settings.cluster, [scratch, *folders.values()]) as cluster:
+            # Fewer, longer tasks where there is work enough, since each costs the scheduler a moment.
+            batch_bytes = min(max(total // (64 * cluster.slots), sizes.batch_bytes), 16 * sizes.batch_bytes)
+            yield cluster, divide(settings.memory, 1)._replace(workers=cluster.slots), batch_bytes
+        return
+    # No more workers than the input can keep busy, since each takes a moment to start.
+    shares = total * 4 // sizes.batch_bytes + 1
+    budget = divide(settings.memory, min(settings.workers or available_cores(), shares))
+    with Workers(budget.workers) as workers:
+        yield workers, budget, sizes.batch_bytes
 
 
 def _write_graph(

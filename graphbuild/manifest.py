@@ -69,6 +69,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     levels: dict[str, LevelCounts]  # of the host and domain graphs
     dropped: dict[str, int]  # by reason
     damage: list[Damaged]  # the first places; dropped["damaged_records"] counts them all
+    scheduling: float | None = None  # the share of a cluster build's time
     pagerank: Convergence
     files: dict[str, File]
 

@@ -30,6 +30,10 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
     as_of: Annotated[
         str | None, Meta(description="Use only what was fetched by this UTC date or time, as in 2027-01-31.")
     ] = None
+    cluster: Annotated[
+        str | None,
+        Meta(description="The address of a Dask scheduler whose workers are to build.", min_length=1),
+    ] = None
 
     def __post_init__(self) -> None:
         parse_size(self.memory)

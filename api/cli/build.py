@@ -39,6 +39,8 @@ def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> N
         f"Built graph {manifest.name} in {time.monotonic() - started:,.1f} s: {count(counts.nodes, 'node')} "
         f"({counts.fetched:,} fetched), {count(counts.edges, 'edge')}, {count(counts.hosts, 'host')}."
     )
+    if manifest.scheduling is not None:
+        print(f"Scheduling took {manifest.scheduling:.1%} of the time.")
     if counts.merged:
         print(
             f"{count(counts.merged, 'page')} merged with others that differ only in their query; "
