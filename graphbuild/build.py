@@ -79,6 +79,7 @@ def build(
             scanned = read(job, runner, Cache(workspace), files, batch_bytes, reuse=reuse)
             job = job.shared_among(budget.workers, sum(table.weight for table in scanned.tables))
             counts, levels = _write_graph(job, runner, scanned, options, draft)
+        draft = draft.rename(scratch / "finished")  # Out of reach of a task that still runs a second time.
         for leftover in draft.glob(f"*{DRAFT}"):  # Of a worker that died and was replaced.
             leftover.unlink()
         # The workers are gone, so PageRank has their memory.
@@ -120,7 +121,7 @@ def _executor(
     total = sum(file.end + OPENING_BYTES for file in files)
     if settings.cluster:
         folders = {file.path.parent: file.path for file in files}
-        with connect(settings.cluster, [scratch, *folders.values()]) as cluster:
+        with connect(settings.cluster, scratch, list(folders.values())) as cluster:
             # Fewer, longer tasks where there is work enough, since each costs the scheduler a moment.
             batch_bytes = min(max(total // (64 * cluster.slots), sizes.batch_bytes), 16 * sizes.batch_bytes)
             yield cluster, divide(settings.memory, 1)._replace(workers=cluster.slots), batch_bytes

@@ -99,7 +99,7 @@ class Cache:
         self.folder.mkdir(parents=True, exist_ok=True)
         for path in self.folder.iterdir():
             if path.name.partition(".")[0] not in names:
-                path.unlink()
+                path.unlink(missing_ok=True)
 
 
 def checksum(path: Path, start: int = 0, end: int = 2**62) -> int:

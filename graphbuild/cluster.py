@@ -32,8 +32,8 @@ class _Timed(NamedTuple):
 class Cluster(Executor):
     """Dask as an executor, which also adds up how long its workers waited for tasks that were ready."""
 
-    def __init__(self, client: Any, slots: int) -> None:
-        self._client, self.slots = client, slots
+    def __init__(self, client: Any, slots: int, scratch: Path) -> None:
+        self._client, self.slots, self._scratch = client, slots, scratch
         self._pending: set[Any] = set()
         self._runs: list[tuple[float, _Timed]] = []  # With the time each was submitted.
         self._returning_s = 0.0
@@ -42,7 +42,9 @@ class Cluster(Executor):
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
         submitted = time.time()
-        remote = self._client.submit(_run, _release(), partial(fn, *args, **kwargs), pure=False)
+        remote = self._client.submit(
+            _run, _release(), self._scratch, partial(fn, *args, **kwargs), pure=False
+        )
         self._pending.add(remote)
         remote.add_done_callback(partial(self._finish, future, submitted))
         return future
@@ -71,8 +73,8 @@ class Cluster(Executor):
 
 
 @contextmanager
-def connect(address: str, shared: Sequence[Path]) -> Iterator[Cluster]:
-    """Join a scheduler whose workers run this release and see the `shared` paths."""
+def connect(address: str, scratch: Path, inputs: Sequence[Path]) -> Iterator[Cluster]:
+    """Join a scheduler whose workers run this release and see the build's files."""
     try:
         from distributed import Client
     except ImportError:
@@ -87,10 +89,10 @@ def connect(address: str, shared: Sequence[Path]) -> Iterator[Cluster]:
         if not (slots := sum(client.nthreads().values())):
             raise YongyaiError(f"the scheduler at {address} has no workers; start some with `dask worker`")
         try:
-            client.run(_check_worker, _release(), shared)
+            client.run(_check_worker, _release(), [scratch, *inputs])
         except (ImportError, AttributeError, RuntimeError) as error:
             raise YongyaiError(f"a worker cannot run yongyai ({error}); install this release there") from None
-        yield Cluster(client, slots)
+        yield Cluster(client, slots, scratch)
 
 
 @cache
@@ -98,7 +100,7 @@ def _release() -> str:
     return f"{version('yongyai')} with parser {parser_version()}"
 
 
-def _check_worker(release: str, shared: Sequence[Path] = ()) -> None:
+def _check_worker(release: str, shared: Sequence[Path]) -> None:
     if release != _release():
         raise YongyaiError(f"a worker has yongyai {_release()}, not {release}; install the same everywhere")
     for path in shared:
@@ -106,12 +108,12 @@ def _check_worker(release: str, shared: Sequence[Path] = ()) -> None:
             raise YongyaiError(f"a worker cannot see {path}; mount the shared file system at the same path")
 
 
-def _run(release: str, task: Callable[[], Any]) -> _Timed:
+def _run(release: str, scratch: Path, task: Callable[[], Any]) -> _Timed:
     """Dask cannot stop a running task, so each of its threads hands them to a process that can be killed."""
     from distributed import get_worker
 
     started = time.time()
-    _check_worker(release)  # This worker may have joined late.
+    _check_worker(release, [scratch])  # This worker may have joined late, or the build have ended.
     if not hasattr(_local, "worker"):
         _local.worker = Worker(nicer=0)
     return _Timed(

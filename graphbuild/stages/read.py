@@ -49,11 +49,12 @@ def read(
     kept: list[Entry] = []
     covered: dict[int, set[tuple[int, int]]] = {}
     for (entry, _), holds in zip(candidates, checks, strict=True):
-        if holds:
+        # A cluster's task that outlived its build may have left a second entry for the same records.
+        taken = ((s, covered.get(numbers[s.path], ())) for s in entry.sources)
+        if holds and not any(s.start < end and start < s.end for s, spans in taken for start, end in spans):
             kept.append(entry)
             for source in entry.sources:
                 covered.setdefault(numbers[source.path], set()).add((source.start, source.end))
-    # Removing the rest before any is written again is what keeps entries from overlapping.
     cache.keep_only({entry.name for entry in kept + for_other_builds})
 
     rest = [

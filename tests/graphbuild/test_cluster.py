@@ -39,7 +39,7 @@ def test_a_cluster_builds_what_one_machine_does(tmp_path, monkeypatch):
         again = build(workspace, crawlers, settings)
         assert (again.parsed, again.files) == (0, local.files)
 
-        unseen = cluster.connect(address, [tmp_path / "not mounted"])
+        unseen = cluster.connect(address, tmp_path, [tmp_path / "not mounted"])
         with pytest.raises(YongyaiError, match=r"cannot see .*not mounted"), unseen:
             pass
         monkeypatch.setattr(cluster, "_release", lambda: "0.0")

@@ -144,3 +144,12 @@ def test_a_link_list_as_r_writes_it(tmp_path):
     (tmp_path / "r.tsv").write_text("source\ttarget\n1\thttp://a.test/\thttp://b.test/\n\n")
     build(tmp_path, [tmp_path / "r.tsv"])
     assert Graph.open(tmp_path).outlinks(0).tolist() == [1]
+
+
+def test_two_entries_for_the_same_records_count_once(tmp_path):
+    grow(tmp_path, random.Random(0), 5)
+    build(tmp_path)
+    shutil.copytree(tmp_path / "cache", tmp_path / "first")
+    build(tmp_path, settings=BuildSettings(from_scratch=True))
+    shutil.copytree(tmp_path / "first", tmp_path / "cache", dirs_exist_ok=True)
+    assert rebuild(tmp_path) == 0
