@@ -32,7 +32,7 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
     ] = None
     cluster: Annotated[
         str | None,
-        Meta(description="The address of a Dask scheduler whose workers are to build.", min_length=1),
+        Meta(description="The address of a Dask scheduler whose workers are to build."),
     ] = None
 
     def __post_init__(self) -> None:
