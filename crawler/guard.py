@@ -9,10 +9,6 @@ PRIVATE = "private address"
 _EMBEDS_IPV4 = ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"), ip_network("::/96")
 
 
-class PrivateAddressError(OSError):
-    pass
-
-
 def is_private(host: str) -> bool:
     """Judge an IP address, or a name as far as can be done without resolving it.
 
@@ -37,5 +33,5 @@ def public_socket(target: tuple[Any, ...]) -> socket.socket:
     """Make the socket for a connection. This sees the final address, whatever DNS said before."""
     family, kind, protocol, _, (ip, *_) = target
     if is_private(ip):
-        raise PrivateAddressError(PRIVATE)
+        raise OSError(PRIVATE)
     return socket.socket(family, kind, protocol)

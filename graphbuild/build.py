@@ -151,7 +151,13 @@ def _write_graph(
         compress(job, runner, draft, linked.nodes)
     database.result()
     scanned.dropped.update(self_links=linked.self_links)
-    counts = Counts(records=scanned.records, nodes=linked.nodes, **described._asdict(), **listed._asdict())
+    counts = Counts(
+        records=scanned.records,
+        nodes=linked.nodes,
+        hosts=levels["host"].nodes,
+        **described._asdict(),
+        **listed._asdict(),
+    )
     return counts, levels
 
 

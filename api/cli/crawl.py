@@ -68,16 +68,19 @@ def load_seeds(sources: Sequence[str], settings: CrawlSettings) -> list[str]:
     return seeds.urls
 
 
+def opening(workspace: Path, settings: CrawlSettings) -> str:
+    budget = count(settings.max_pages, "page") if settings.max_pages else "none"
+    return f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}."
+
+
 async def crawl(workspace: Path, seeds: Sequence[str], settings: CrawlSettings) -> None:
     """Crawl with live progress, and print a summary. A stop signal ends it as a KeyboardInterrupt."""
     started = time.monotonic()
     async with Crawl(workspace, settings) as session:
         with on_stop_signal(session.stop), StatusLine() as status:
-            budget = count(settings.max_pages, "page") if settings.max_pages else "none"
-            opening = f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}."
             anonymous = settings.delay and not settings.contact
             hint = " Let site owners reach you with --contact EMAIL." if anonymous else ""
-            say(f"{opening} Ctrl-C stops safely.{hint}")
+            say(f"{opening(workspace, settings)} Ctrl-C stops safely.{hint}")
             session.add_seeds(seeds)
             running = asyncio.create_task(session.run())
             while (await asyncio.wait([running], timeout=0.25))[1]:

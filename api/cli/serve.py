@@ -6,9 +6,9 @@ from pathlib import Path
 
 import uvloop
 
-from api.cli.crawl import building, load_seeds, refuse_demo
+from api.cli.crawl import building, load_seeds, opening, refuse_demo
 from api.cli.signals import on_stop_signal
-from api.cli.terminal import count, say
+from api.cli.terminal import say
 from api.http.openapi import PREFIX
 from api.http.server import listening
 from api.service import Service
@@ -37,8 +37,7 @@ def serve(workspace: Path, settings: Settings) -> None:
 async def _check_crawl(workspace: Path, settings: CrawlSettings) -> None:
     """Fail now, and not in the background, if the crawl cannot start."""
     async with Crawl(workspace, settings):
-        budget = count(settings.max_pages, "page") if settings.max_pages else "none"
-        say(f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}.")
+        say(opening(workspace, settings))
 
 
 async def _serve(service: Service, settings: ServeSettings) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from crawler.database import Facts
 from crawler.frontier import Entry, Frontier
 from crawler.page import Document
-from crawler.settings import CrawlSettings
+from crawler.settings import CrawlSettings, Strategy
 from crawler.topic import evidence
 from crawler.topic.model import Topic
 
@@ -53,17 +53,17 @@ def start(db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -
         facts.set("focus", focus)
         frontier.reset_priorities()
         evidence.forget(db)
-    return Focus(db, frontier, settings) if settings.strategy else None
+    return Focus(db, frontier, settings.strategy, aim) if settings.strategy else None
 
 
 class Focus:
     """The strategies. Each sets priorities in the one frontier, where the lowest goes first."""
 
-    def __init__(self, db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -> None:
-        self._frontier, self._strategy = frontier, settings.strategy
-        topic = _model(aim) if (aim := Aim.of(settings)) else None
-        wanted = topic is not None and self._strategy == "link-evidence"
-        self._evidence = evidence.Evidence(db, frontier, topic) if topic and wanted else None
+    def __init__(
+        self, db: sqlite3.Connection, frontier: Frontier, strategy: Strategy, aim: Aim | None
+    ) -> None:
+        self._frontier, self._strategy = frontier, strategy
+        self._evidence = evidence.Evidence(db, frontier, _model(aim)) if aim and aim.wants_clues else None
 
     def priority(self, visit: "Visit", depth: int) -> float:
         """Return the priority with which a page's new links join the queue."""

@@ -33,7 +33,6 @@ FILES = ("urls.bin", "urls.idx", "captured.bin", "captures.bin", "titles.bin", "
 class Described(NamedTuple):
     fetched: int
     merged: int
-    hosts: int
 
 
 def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Path) -> Described:
@@ -51,7 +50,7 @@ def describe_nodes(job: Job, runner: Runner, numbering: Numbering, snapshot: Pat
     bundles.write(job.path("domains"), [{"domain": np.repeat(domains, sizes)}])
     order = pc.sort_indices(gather_strings(described, "origin")).to_numpy()
     bundles.write(job.path("origins"), [{"stop": np.cumsum(sizes)[order], "size": sizes[order]}])
-    return Described(fetched, merged, len(gather_strings(described, "host").unique()))
+    return Described(fetched, merged)
 
 
 def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ...]:
