@@ -7,7 +7,7 @@ from benchmarks import repositories
 from benchmarks.building import build, columns, sizes
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from crawler import repository
+from crawler.storage import repository
 
 
 def main() -> None:

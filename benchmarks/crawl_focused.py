@@ -9,8 +9,8 @@ from benchmarks.crawl_frontier import fill_frontier
 from benchmarks.crawling import run_crawl, wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from crawler import page
-from crawler.capture import Capture
+from crawler.parse import page
+from crawler.storage.capture import Capture
 from crawler.topic.training import train
 
 

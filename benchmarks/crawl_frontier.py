@@ -9,11 +9,12 @@ from pathlib import Path
 from benchmarks.crawling import run_crawl, wide_urls, wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from crawler import database, repository
-from crawler.frontier import Lead
+from crawler.frontier import database
+from crawler.frontier.queues import Lead
+from crawler.frontier.sites import Sites
+from crawler.frontier.state import CrawlState
 from crawler.settings import CrawlSettings
-from crawler.sites import Sites
-from crawler.state import CrawlState
+from crawler.storage import repository
 
 
 def fill_frontier(workspace: Path, hosts: int, queued: int) -> None:

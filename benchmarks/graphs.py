@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.folders import DATA, scratch
-from graphbuild.adjacency import BLOCK_NODES, Adjacency, encode
-from graphbuild.columns import Array, index_type
-from graphbuild.stages.arrays import high, key_range, low, pack, run_starts
+from graphbuild.snapshot.adjacency import BLOCK_NODES, Adjacency, encode
+from graphbuild.snapshot.columns import Array, index_type
+from graphbuild.tasks.arrays import high, key_range, low, pack, run_starts
 
 CNR_NODES = 325_557
 LOCAL_SHARE = 0.9  # Of links, those that stay within their host.

@@ -11,8 +11,9 @@ import msgspec
 
 from benchmarks import debian
 from benchmarks.folders import DATA
-from crawler import repository, urls, webbase
-from crawler.capture import Capture
+from crawler import urls
+from crawler.storage import repository, webbase
+from crawler.storage.capture import Capture
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8"
 LEAVES = 7  # Of each generated page: links to URLs that were never fetched.

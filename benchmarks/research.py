@@ -20,7 +20,7 @@ from benchmarks.build_large import NODES, national_web
 from benchmarks.building import build, columns
 from benchmarks.measure import measure
 from graphbuild import Graph
-from graphbuild.level import Level
+from graphbuild.snapshot.level import Level
 
 FORMATS = "tsv", "parquet", "jsonl", "mtx", "graphml", "haveliwala"
 Row = dict[str, str]

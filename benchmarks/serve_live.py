@@ -16,7 +16,7 @@ from benchmarks import debian, nginx
 from benchmarks.crawling import wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from graphbuild.snapshots import names
+from graphbuild.snapshot.catalogue import names
 
 RATE = 200
 

@@ -14,9 +14,10 @@ from typing import NamedTuple, get_args
 from benchmarks import repositories
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from crawler import urls, webbase
-from crawler.capture import Capture
+from crawler import urls
 from crawler.settings import Strategy
+from crawler.storage import webbase
+from crawler.storage.capture import Capture
 from graphbuild import Graph
 from graphbuild.analysis import experiment
 from graphbuild.build import build

@@ -13,17 +13,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
-from crawler import database, ledger, planner, refresh, repository
-from crawler.committer import Committer
-from crawler.fetch import Fetcher
-from crawler.health import looks_like_outage
-from crawler.job import Failure, Job
+from crawler.fetch.fetcher import Fetcher
+from crawler.fetch.job import Failure, Job
+from crawler.frontier import database, planner, refresh
+from crawler.frontier.committer import Committer
+from crawler.frontier.health import looks_like_outage
+from crawler.frontier.state import CrawlState
+from crawler.intake import ledger
+from crawler.intake.recovery import recover
+from crawler.intake.store import Store
 from crawler.lock import exclusive
 from crawler.progress import Ending, Progress, count_parked, count_reasons
-from crawler.recovery import recover
 from crawler.settings import CrawlSettings
-from crawler.state import CrawlState
-from crawler.store import Store
+from crawler.storage import repository
 from crawler.topic.focus import Aim
 
 _COMMIT_S = 2.0  # A longer time would lose nothing in a crash: it only lengthens the replay.

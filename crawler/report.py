@@ -11,12 +11,13 @@ from typing import Literal
 
 import msgspec
 
-from crawler import database, stored
-from crawler.capture import REDIRECTS
-from crawler.frontier import NEARER, Entry, State
+from crawler.frontier import database
+from crawler.frontier.queues import NEARER, Entry, State
+from crawler.frontier.scope import OUT_OF_SCOPE
+from crawler.frontier.sites import Site
 from crawler.progress import Progress
-from crawler.scope import OUT_OF_SCOPE
-from crawler.sites import Site
+from crawler.storage import stored
+from crawler.storage.capture import REDIRECTS
 
 Outcome = Literal["failed", "skipped", "parked", "queued", "fetched", "never seen"]
 

@@ -12,16 +12,21 @@ import msgspec
 
 from crawler.errors import YongyaiError
 from crawler.workers import Workers, available_cores
-from graphbuild import snapshots
-from graphbuild.cache import Cache
-from graphbuild.cluster import Cluster, connect
-from graphbuild.inputs import OPENING_BYTES, Span, find_inputs, spelled
-from graphbuild.manifest import MANIFEST, Counts, File, Input, LevelCounts, Manifest, Options, write_json
-from graphbuild.memory import Budget, divide
+from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.settings import BuildSettings
-from graphbuild.stages.bundles import DRAFT
+from graphbuild.snapshot import catalogue
+from graphbuild.snapshot.manifest import (
+    MANIFEST,
+    Counts,
+    File,
+    Input,
+    LevelCounts,
+    Manifest,
+    Options,
+    write_json,
+)
+from graphbuild.stages.cache import Cache
 from graphbuild.stages.compress import compress, replace_plain
-from graphbuild.stages.job import Job, Progress, Runner
 from graphbuild.stages.levels import level_folder, move_level, write_levels
 from graphbuild.stages.link import link
 from graphbuild.stages.lists import write_lists
@@ -30,6 +35,10 @@ from graphbuild.stages.number import number
 from graphbuild.stages.rank import rank
 from graphbuild.stages.read import Scanned, read
 from graphbuild.stages.url_database import write_url_database
+from graphbuild.tasks.bundles import DRAFT
+from graphbuild.tasks.cluster import Cluster, connect
+from graphbuild.tasks.job import Job, Progress, Runner
+from graphbuild.tasks.memory import Budget, divide
 
 
 class NothingToBuildError(YongyaiError):
@@ -63,12 +72,12 @@ def build(
             f"there are no files in {', '.join(map(str, inputs or [workspace / 'repository']))}; "
             "run `yongyai crawl SEEDS`, or name WebBase, WARC or link-list files to build from"
         )
-    with snapshots.building(workspace) as scratch:
+    with catalogue.building(workspace) as scratch:
         now = datetime.now(UTC)
-        name = snapshots.dated_name(workspace, now) if settings.name is None else settings.name
-        snapshots.check_name(workspace, name)
+        name = catalogue.dated_name(workspace, now) if settings.name is None else settings.name
+        catalogue.check_name(workspace, name)
         options = msgspec.structs.replace(
-            snapshots.remember_options(workspace, settings), as_of=settings.as_of_time()
+            catalogue.remember_options(workspace, settings), as_of=settings.as_of_time()
         )
         draft = scratch / "snapshot"
         draft.mkdir()
@@ -109,7 +118,7 @@ def build(
             files=_checksums(draft),
         )
         write_json(draft / MANIFEST, manifest)
-        snapshots.publish(draft, workspace, name)
+        catalogue.publish(draft, workspace, name)
     return manifest
 
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from crawler.errors import UsageError
-from graphbuild.memory import parse_size
+from graphbuild.tasks.memory import parse_size
 
 
 class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):

@@ -55,7 +55,7 @@ def _worded(error: OSError) -> YongyaiError:
 def _fail(error: YongyaiError) -> int:
     say(f"yongyai: {error}")
     if "--json" in sys.argv:
-        from api.formats import error_json
+        from api.asking.formats import error_json
 
         print(error_json(error.code, str(error)).decode())
         _drain_stdout()

@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 import msgspec
 from msgspec import inspect
 
-from api.answers import CRAWL_QUESTIONS
+from api.asking.query import Question
 from api.cli.terminal import DEFAULT_WORKSPACE, DEMO_WORKSPACE
 from api.cli.topic.trial import Trial
+from api.monitoring import CRAWL_QUESTIONS
 from api.queries import QUERIES
-from api.query import Question
 from api.settings import FILE_NAME, SECTIONS, flag
 from api.values import Field, fields, suggest
 from crawler.errors import UsageError

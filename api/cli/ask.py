@@ -4,10 +4,10 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from api import formats
+from api.asking import formats
+from api.asking.query import Question
 from api.cli.page import show_page
 from api.cli.terminal import count, say
-from api.query import Question
 
 
 def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:

@@ -18,11 +18,11 @@ from crawler.crawl import Crawl
 from crawler.errors import UsageError, YongyaiError
 from crawler.progress import Progress
 from crawler.report import reading
-from crawler.seeds import read_seeds
+from crawler.seeds.lists import read_seeds
 from crawler.settings import CrawlSettings
 from crawler.topic.model import Topic
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshots import check_name, remember_options
+from graphbuild.snapshot.catalogue import check_name, remember_options
 
 
 def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:

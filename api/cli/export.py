@@ -5,7 +5,7 @@ from typing import Any
 
 from api.cli.terminal import StatusLine, count
 from graphbuild.export import export
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 
 def export_command(workspace: Path, given: dict[str, Any]) -> None:

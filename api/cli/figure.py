@@ -7,7 +7,7 @@ from api.cli.ask import ask
 from api.explorer.rendering import draw_structure
 from api.queries import QUERIES
 from crawler.errors import UsageError
-from graphbuild.stages.bundles import replacing
+from graphbuild.tasks.bundles import replacing
 
 
 def check_figure_path(path: Path) -> None:

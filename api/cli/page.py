@@ -2,8 +2,8 @@
 
 import sys
 
-from api.answers.page import StoredPage
 from api.cli.terminal import count, say
+from api.monitoring.page import StoredPage
 from api.text import printable
 
 

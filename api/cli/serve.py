@@ -6,14 +6,14 @@ from pathlib import Path
 
 import uvloop
 
+from api.asking.snapshots import NoGraphError
 from api.cli.crawl import building, load_seeds, opening, refuse_demo
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import say
 from api.http.openapi import PREFIX
 from api.http.server import listening
-from api.service import Service
+from api.live.service import Service
 from api.settings import ServeSettings, Settings
-from api.snapshots import NoGraphError
 from crawler.crawl import Crawl
 from crawler.errors import UsageError
 from crawler.settings import CrawlSettings

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from api.cli.terminal import say
 from crawler import urls
-from crawler.seeds import read_seeds
+from crawler.seeds.lists import read_seeds
 
 
 def trusted_hosts(words: str | list[str]) -> Iterator[str]:

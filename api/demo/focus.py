@@ -7,11 +7,11 @@ from urllib.parse import unquote
 
 from api.demo.sites import Page, load_content, pages
 from api.demo.web import SampleWeb
-from crawler import repository, webbase
-from crawler.capture import Capture
 from crawler.crawl import Crawl
-from crawler.page import parse
+from crawler.parse.page import parse
 from crawler.settings import CrawlSettings, Strategy
+from crawler.storage import repository, webbase
+from crawler.storage.capture import Capture
 from crawler.topic.training import train
 
 SUBJECT = "chemistry"

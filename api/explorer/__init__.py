@@ -2,11 +2,11 @@
 
 from aiohttp import web
 
+from api.asking.snapshots import NoGraphError
 from api.explorer import views
 from api.explorer.rendering import render, stylesheet
 from api.explorer.visit import Ask, Visit
-from api.service import Service
-from api.snapshots import NoGraphError
+from api.live.service import Service
 from crawler.errors import YongyaiError
 
 _VIEWS = {

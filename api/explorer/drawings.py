@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from api.queries.degrees import Degree
 from crawler import urls
-from graphbuild.graph import Link
-from graphbuild.groups import GroupLink
+from graphbuild.snapshot.graph import Link
+from graphbuild.snapshot.groups import GroupLink
 
 _LETTER_WIDTH = 6.6
 _ROW_HEIGHT = 34

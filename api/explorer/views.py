@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from aiohttp import web
 
+from api.asking.query import MAX_LIMIT
 from api.explorer.rendering import draw_structure, render
 from api.explorer.visit import Listing, Visit
-from api.query import MAX_LIMIT
 from crawler import urls
 from crawler.errors import NotFoundError, UsageError, YongyaiError
 

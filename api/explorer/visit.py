@@ -7,9 +7,9 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
+from api.asking.query import MAX_LIMIT, Answer
 from api.explorer.language import LANGUAGES, preferred
-from api.query import MAX_LIMIT, Answer
-from api.service import ServiceState
+from api.live.service import ServiceState
 from crawler.errors import YongyaiError
 
 Ask = Callable[[str, Mapping[str, object]], Awaitable[tuple[Answer, list[Any]]]]

@@ -5,12 +5,13 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
+from api.asking.lookup import addresses
+from api.asking.query import MAX_LIMIT
 from api.demo.workspace import is_demo
-from api.lookup import addresses
-from api.query import MAX_LIMIT
-from api.service import Service
-from crawler import guard, urls
+from api.live.service import Service
+from crawler import urls
 from crawler.errors import UsageError
+from crawler.fetch import guard
 
 
 class Nothing(Struct):

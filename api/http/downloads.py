@@ -8,12 +8,12 @@ import msgspec
 from aiohttp import web
 from msgspec.structs import replace
 
+from api.asking.query import Rows
 from api.http.errors import INERT, JSON, HttpError
-from api.query import Rows
 from crawler.errors import NotFoundError, YongyaiError
 from graphbuild import Graph
-from graphbuild.manifest import MANIFEST, File, read_manifest
-from graphbuild.snapshots import locate, names
+from graphbuild.snapshot.catalogue import locate, names
+from graphbuild.snapshot.manifest import MANIFEST, File, read_manifest
 
 _INPUTS = "inputs.json"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from api.formats import error_json
+from api.asking.formats import error_json
 from crawler.errors import YongyaiError
 
 STATUSES = {

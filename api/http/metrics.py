@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import accumulate
 
 from api.http.slow import SlowWork
-from api.service import Service
+from api.live.service import Service
 from crawler.errors import YongyaiError
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -5,11 +5,11 @@ from typing import Any
 
 import msgspec
 
-from api.formats import Failure
+from api.asking.formats import Failure
+from api.asking.query import MAX_LIMIT, Question
 from api.http.control import COMMANDS, Command
 from api.http.questions import PRIVATE, QUESTIONS
-from api.query import MAX_LIMIT, Question
-from api.service import ServiceState
+from api.live.service import ServiceState
 
 Json = dict[str, Any]
 

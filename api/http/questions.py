@@ -6,15 +6,15 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
-from api.answers import CRAWL_QUESTIONS
-from api.formats import to_csv, to_json
+from api.asking.formats import to_csv, to_json
+from api.asking.query import MAX_LIMIT, Answer, Query, Question
+from api.asking.snapshots import Snapshots
 from api.http.downloads import graphs
 from api.http.errors import INERT, JSON, public
 from api.http.requests import request_values
 from api.http.slow import SlowWork
+from api.monitoring import CRAWL_QUESTIONS
 from api.queries import QUERIES
-from api.query import MAX_LIMIT, Answer, Query, Question
-from api.snapshots import Snapshots
 from api.values import convert
 from crawler.errors import UsageError, YongyaiError
 

@@ -18,7 +18,7 @@ from api.http.errors import INERT, JSON, HttpError, public
 from api.http.openapi import PREFIX
 from api.http.questions import PRIVATE, QUESTIONS, Answerer
 from api.http.requests import request_values
-from api.service import Service
+from api.live.service import Service
 from api.settings import ServeSettings
 from api.values import convert, suggest
 from crawler.errors import NotFoundError, YongyaiError

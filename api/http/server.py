@@ -13,7 +13,7 @@ from aiohttp.http import HttpProcessingError
 
 from api.http.errors import HttpError, internal
 from api.http.routes import Routes
-from api.service import Service
+from api.live.service import Service
 from api.settings import ServeSettings
 from crawler.errors import YongyaiError
 

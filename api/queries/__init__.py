@@ -1,5 +1,6 @@
 """Every query. A function listed here is a command and a route."""
 
+from api.asking.query import MAX_LIMIT, Comparison, Query
 from api.queries.communities import communities, similar
 from api.queries.context import context
 from api.queries.degrees import degrees
@@ -12,7 +13,6 @@ from api.queries.search import search
 from api.queries.spam import spam
 from api.queries.structure import structure
 from api.queries.top import top
-from api.query import MAX_LIMIT, Comparison, Query
 
 QUERIES = {
     query.name: query

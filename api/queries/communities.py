@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from api.lookup import AtLevel, Url, find
-from api.query import Rows
+from api.asking.lookup import AtLevel, Url, find
+from api.asking.query import Rows
 from api.text import readable_name
 from crawler.errors import NotFoundError, UsageError
 from graphbuild.analysis.communities import Communities, host_anchor
 from graphbuild.analysis.similar import cocited
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 MAIN_HOSTS = 3
 

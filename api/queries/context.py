@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
-from api.lookup import Url, find
-from api.query import Rows
+from api.asking.lookup import Url, find
+from api.asking.query import Rows
 from crawler import urls
 from crawler.errors import NotFoundError
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 if TYPE_CHECKING:
     from crawler.workers import Workers

@@ -5,12 +5,12 @@ from weakref import WeakKeyDictionary
 
 from msgspec import Meta, Struct
 
-from api.lookup import AtLevel
-from api.query import Rows
+from api.asking.lookup import AtLevel
+from api.asking.query import Rows
 from graphbuild.analysis.degrees import degree_counts
 from graphbuild.analysis.structure import covered
-from graphbuild.graph import Graph
-from graphbuild.level import Level
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import Level
 
 All = Annotated[bool, Meta(description="Also cover what was linked to but not fetched.")]
 

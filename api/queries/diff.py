@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta, Struct
 
-from api.query import Rows
+from api.asking.query import Rows
 from graphbuild.analysis.diff import FATES, Diff
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
 
 Show = Literal["summary", "pages_gained", "pages_lost", "links_gained", "links_lost", "ranks"]
 

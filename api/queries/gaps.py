@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from api.query import Rows
+from api.asking.query import Rows
 from crawler import urls
 from graphbuild.analysis.gaps import BrokenLinks, unvisited_hosts
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 
 class BrokenLink(Struct):

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from api.lookup import AtLevel, Url, find
-from api.query import Rows
+from api.asking.lookup import AtLevel, Url, find
+from api.asking.query import Rows
 from crawler.errors import UsageError
 from graphbuild.analysis.external import is_external
-from graphbuild.graph import Anchor, Graph, Link
-from graphbuild.groups import GroupLink
+from graphbuild.snapshot.graph import Anchor, Graph, Link
+from graphbuild.snapshot.groups import GroupLink
 
 
 def outlinks(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Link | GroupLink]:

@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from api.lookup import AtLevel, Url, find
+from api.asking.lookup import AtLevel, Url, find
+from api.asking.query import MAX_LIMIT, Rows
 from api.queries.personalised import Personalised, personalised_rows
-from api.query import MAX_LIMIT, Rows
 from api.text import printable
 from crawler.errors import NotFoundError, UsageError
-from graphbuild.graph import Graph, Node
-from graphbuild.groups import GroupNode
-from graphbuild.level import Level, Ranked
+from graphbuild.snapshot.graph import Graph, Node
+from graphbuild.snapshot.groups import GroupNode
+from graphbuild.snapshot.level import Level, Ranked
 
 
 class Stats(Struct):

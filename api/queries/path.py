@@ -6,10 +6,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from api.lookup import AtLevel, Url, find
-from api.query import Rows
+from api.asking.lookup import AtLevel, Url, find
+from api.asking.query import Rows
 from graphbuild.analysis.path import shortest_path
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 
 class Step(Struct):

@@ -5,12 +5,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from api.lookup import find
-from api.query import Rows
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
-from graphbuild.level import Level, Ranked
-from graphbuild.pagerank import PageRank
+from api.asking.lookup import find
+from api.asking.query import Rows
+from graphbuild.ranking.pagerank import PageRank
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import Level, Ranked
 
 # For the next rows of the same answer. It must not keep a removed snapshot open.
 _last: WeakKeyDictionary[Level[Any, Any], tuple[frozenset[range], PageRank, Array]] = WeakKeyDictionary()

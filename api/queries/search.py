@@ -7,11 +7,11 @@ from weakref import ref
 
 from msgspec import Meta
 
-from api.query import Rows
+from api.asking.query import Rows
 from crawler.errors import UsageError
 from graphbuild.analysis.search import Match, match_rows, matching_pages, words_of
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
 
 MAX_CHARACTERS = 300
 MAX_WORDS = 16

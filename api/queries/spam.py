@@ -5,13 +5,13 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, Struct
 
-from api.query import Rows
+from api.asking.query import Rows
 from crawler.errors import NotFoundError
 from crawler.urls import readable
 from graphbuild.analysis.patterns import matching
 from graphbuild.analysis.spam import links_into, suspects
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
 
 EXAMPLES = 3
 NAMED_UNKNOWN = 10

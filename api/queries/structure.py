@@ -2,11 +2,11 @@
 
 from msgspec import Struct
 
-from api.lookup import AtLevel
+from api.asking.lookup import AtLevel
+from api.asking.query import Rows
 from api.queries.degrees import All
-from api.query import Rows
 from graphbuild.analysis.structure import structure_of
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 
 class Structure(Struct):

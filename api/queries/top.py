@@ -5,15 +5,15 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from api.lookup import AtLevel
-from api.query import Rows
+from api.asking.lookup import AtLevel
+from api.asking.query import Rows
 from crawler.errors import UsageError
 from graphbuild.analysis.patterns import matching
 from graphbuild.analysis.top import Measure, Ranking
 from graphbuild.analysis.topical import topic_leaders
-from graphbuild.graph import Graph, Node
-from graphbuild.groups import GroupNode
-from graphbuild.level import Flag
+from graphbuild.snapshot.graph import Graph, Node
+from graphbuild.snapshot.groups import GroupNode
+from graphbuild.snapshot.level import Flag
 
 PER_HOST = 3
 

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from crawler.frontier import Entry, Frontier
+from crawler.frontier.queues import Entry, Frontier
 from crawler.topic.clues import NO_CLUE, Clues, describe
 from crawler.topic.model import Topic
 
 if TYPE_CHECKING:
-    from crawler.digest import Visit
+    from crawler.intake.digest import Visit
 
 __all__ = ["Clues", "Evidence", "describe", "forget"]
 

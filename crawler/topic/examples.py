@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler import page, stored, tables
-from crawler.capture import NO_DATE, Capture
 from crawler.crawl import Crawl
 from crawler.errors import FormatError, YongyaiError
+from crawler.parse import page
 from crawler.report import reading
+from crawler.seeds import tables
 from crawler.settings import CrawlSettings
+from crawler.storage import stored
+from crawler.storage.capture import NO_DATE, Capture
 from crawler.topic.model import page_words
 from crawler.workers import OverLimitError, Workers
 

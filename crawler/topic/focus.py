@@ -6,15 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from crawler.database import Facts
-from crawler.frontier import Entry, Frontier
-from crawler.page import Document
+from crawler.frontier.database import Facts
+from crawler.frontier.queues import Entry, Frontier
+from crawler.parse.page import Document
 from crawler.settings import CrawlSettings, Strategy
 from crawler.topic import evidence
 from crawler.topic.model import Topic
 
 if TYPE_CHECKING:
-    from crawler.digest import Visit
+    from crawler.intake.digest import Visit
 
 
 class Aim(NamedTuple):

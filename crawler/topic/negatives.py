@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 
-from crawler import repository, thai, webbase
+from crawler.parse import thai
+from crawler.storage import repository, webbase
 from crawler.topic.examples import Example, Reader, from_capture
 from crawler.topic.model import page_words
 

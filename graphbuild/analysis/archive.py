@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from crawler import page, stored, urls
-from crawler.capture import PERMANENT_REDIRECTS, Capture
+from crawler import urls
+from crawler.parse import page
+from crawler.storage import stored
+from crawler.storage.capture import PERMANENT_REDIRECTS, Capture
 from graphbuild import readers
-from graphbuild.graph import Graph
-from graphbuild.manifest import Input
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.manifest import Input
 
 SEARCH_BYTES = 256 << 20
 _RECORD_BYTES = 2048  # What a record costs to read, besides its body.

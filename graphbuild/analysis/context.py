@@ -1,11 +1,11 @@
 """The text around the link that gave an edge its anchor. This parses crawled pages, so run it in a worker."""
 
-from crawler import page, prose
-from crawler.capture import REDIRECTS
-from crawler.prose import PlacedLink
+from crawler.parse import page, prose
+from crawler.parse.prose import PlacedLink
+from crawler.storage.capture import REDIRECTS
 from crawler.workers import OverLimitError
 from graphbuild.analysis.archive import Archive
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 WIDTH = 120  # Characters on either side.
 

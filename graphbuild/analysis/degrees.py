@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from graphbuild.adjacency import BLOCK_NODES, Adjacency
-from graphbuild.columns import Array
+from graphbuild.snapshot.adjacency import BLOCK_NODES, Adjacency
+from graphbuild.snapshot.columns import Array
 
 
 def degree_counts(lists: Adjacency, kept: Array) -> Counter[int]:

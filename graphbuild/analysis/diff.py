@@ -7,11 +7,11 @@ import numpy as np
 
 from crawler import urls
 from crawler.errors import UsageError
-from graphbuild.adjacency import Block
 from graphbuild.analysis.memo import once
-from graphbuild.columns import CAPTURE, UNLINKED_FILE, Array, Strings, map_column
-from graphbuild.graph import Graph
-from graphbuild.level import find_row
+from graphbuild.snapshot.adjacency import Block
+from graphbuild.snapshot.columns import CAPTURE, UNLINKED_FILE, Array, Strings, map_column
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import find_row
 
 CHUNK_URLS = 1 << 16
 MAX_MOVES = 10_000

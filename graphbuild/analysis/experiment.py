@@ -8,15 +8,15 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from crawler import page
 from crawler.errors import NotFoundError, UsageError
+from crawler.parse import page
 from crawler.settings import Strategy
 from crawler.topic.model import Topic
 from crawler.topic.training import train
 from graphbuild.analysis.archive import Archive
 from graphbuild.analysis.replay import replay
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
 
 TARGETS, MIN_TARGETS = 50, 10
 POSITIVES, NEGATIVES = 50, 200  # Training pages, at most.

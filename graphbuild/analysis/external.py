@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
-from graphbuild.level import LevelName
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import LevelName
 
 
 def is_external(graph: Graph, level: LevelName, id: int) -> Array:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphbuild.columns import Array
-from graphbuild.graph import Graph, Link
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph, Link
 
 GONE = (404, 410)
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from graphbuild.columns import Array
-from graphbuild.level import Level
-from graphbuild.snapshots import GRAPHS
+from graphbuild.snapshot.catalogue import GRAPHS
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.level import Level
 
 FORMAT = 1
 KEPT_RESULTS = 32  # Anyone may ask with new parameters, and must not fill the disk.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from crawler.errors import UsageError
-from graphbuild.adjacency import Adjacency
-from graphbuild.columns import Array
-from graphbuild.level import Level
+from graphbuild.snapshot.adjacency import Adjacency
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.level import Level
 
 MAX_EDGES = 50_000_000  # Read in one search.
 MAX_NODES = 1000  # On a path.

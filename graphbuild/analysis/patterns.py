@@ -7,9 +7,9 @@ import numpy as np
 
 from crawler import urls
 from crawler.errors import NotFoundError, UsageError
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
-from graphbuild.level import LevelName
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import LevelName
 
 _AFTER_ASCII = "\x80"
 

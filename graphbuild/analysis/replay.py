@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from crawler import database, digest, ledger, planner, stored
-from crawler.capture import Capture
-from crawler.frontier import State
-from crawler.job import Job
+from crawler.fetch.job import Job
+from crawler.frontier import database, planner
+from crawler.frontier.queues import State
+from crawler.frontier.state import CrawlState
+from crawler.intake import digest, ledger
 from crawler.settings import CrawlSettings, Strategy
-from crawler.state import CrawlState
+from crawler.storage import stored
+from crawler.storage.capture import Capture
 from crawler.topic.focus import Aim
 from graphbuild.analysis.archive import Archive
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 
 def replay(graph: Graph, seeds: Sequence[str], topic: Path, strategy: Strategy) -> Iterator[str]:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from graphbuild.columns import Array, Strings
-from graphbuild.graph import Graph
+from graphbuild.snapshot.columns import Array, Strings
+from graphbuild.snapshot.graph import Graph
 
 THREADS = 2
 CHUNK_PAGES = 1 << 16

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crawler.errors import UsageError
-from graphbuild.columns import Array
-from graphbuild.level import Level
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.level import Level
 
 MAX_SOURCES = 2000
 MAX_OUT_DEGREE = 2000

@@ -6,10 +6,10 @@ from hashlib import sha256
 import numpy as np
 
 from graphbuild.analysis.memo import once
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
-from graphbuild.groups import GroupGraph
-from graphbuild.pagerank import DAMPING
+from graphbuild.ranking.pagerank import DAMPING
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.groups import GroupGraph
 
 
 def suspects(hosts: GroupGraph, trusted: Array) -> Mapping[str, Array]:

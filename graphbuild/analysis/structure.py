@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphbuild.adjacency import Adjacency
 from graphbuild.analysis.memo import once
-from graphbuild.columns import Array
-from graphbuild.level import Level
+from graphbuild.snapshot.adjacency import Adjacency
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.level import Level
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphbuild.adjacency import Adjacency
-from graphbuild.columns import Array
-from graphbuild.level import Flag, Level
+from graphbuild.snapshot.adjacency import Adjacency
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.level import Flag, Level
 
 Measure = Literal["pagerank", "in_degree", "out_degree", "linking_domains"]
 

@@ -6,9 +6,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from crawler.errors import UsageError
-from graphbuild.columns import Array
-from graphbuild.graph import Graph
-from graphbuild.level import Flag
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import Flag
 
 RELEVANT = 0.5
 

@@ -7,8 +7,8 @@ from crawler.errors import UsageError
 from graphbuild.export import binary, text
 from graphbuild.export.destination import draft_file, draft_folder
 from graphbuild.export.tables import Tables
-from graphbuild.graph import Graph
-from graphbuild.level import LevelName
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import LevelName
 
 Writer = Callable[[Tables, Path], None]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from graphbuild import adjacency
-from graphbuild.columns import index_type
 from graphbuild.export.tables import Tables
+from graphbuild.snapshot import adjacency
+from graphbuild.snapshot.columns import index_type
 
 
 def parquet(tables: Tables, folder: Path) -> None:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 from crawler.errors import FormatError, UsageError
-from graphbuild.manifest import FORMAT, MANIFEST, read_json, write_json
+from graphbuild.snapshot.manifest import FORMAT, MANIFEST, read_json, write_json
 
 RECEIPT = ".yongyai-export.json"
 

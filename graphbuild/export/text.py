@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphbuild.export.tables import TEXT, Tables, take
-from graphbuild.graph import Graph
+from graphbuild.snapshot.graph import Graph
 
 TOP_ANCHORS = 10
 _ADDRESS = r"^[\d.]+$|:"

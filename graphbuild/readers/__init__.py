@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from crawler import members, webbase
-from crawler.webbase import Damage, Record
+from crawler.storage import members, webbase
+from crawler.storage.webbase import Damage, Record
 from graphbuild.readers import link_list, warc
 from graphbuild.readers.items import Links, Skipped
 

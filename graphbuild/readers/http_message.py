@@ -7,7 +7,7 @@ import zlib
 import pyarrow as pa
 from warcio.bufferedreaders import ChunkedDataReader
 
-from crawler.capture import NOTE_PREFIX, Capture
+from crawler.storage.capture import NOTE_PREFIX, Capture
 
 MAX_BODY_BYTES = 16 << 20  # Decoded.
 

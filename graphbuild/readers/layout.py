@@ -5,7 +5,7 @@ from collections import Counter
 from statistics import mode
 from typing import NamedTuple
 
-from crawler import tables
+from crawler.seeds import tables
 from graphbuild.readers import rows
 from graphbuild.readers.rows import LOOKS_LIKE_URL
 

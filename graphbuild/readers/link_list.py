@@ -5,10 +5,12 @@ from functools import cache
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from crawler import members, tables, urls
+from crawler import urls
 from crawler.errors import FormatError
-from crawler.page import MAX_TEXT_LENGTH
-from crawler.webbase import Damage
+from crawler.parse.page import MAX_TEXT_LENGTH
+from crawler.seeds import tables
+from crawler.storage import members
+from crawler.storage.webbase import Damage
 from graphbuild.readers import rows
 from graphbuild.readers.items import Links, Skipped
 from graphbuild.readers.layout import Layout, find_layout

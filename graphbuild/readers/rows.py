@@ -8,8 +8,8 @@ from itertools import chain, islice
 
 from w3lib.encoding import read_bom
 
-from crawler import tables
 from crawler.errors import FormatError
+from crawler.seeds import tables
 
 MAX_LINE_BYTES = 1 << 20
 MAX_LINES_IN_CELL = 100

@@ -15,9 +15,9 @@ from typing import Any, BinaryIO
 
 from warcio.statusandheaders import StatusAndHeadersParser
 
-from crawler import members
-from crawler.capture import NO_DATE, REDIRECTS, Capture, is_html_type
-from crawler.webbase import Damage, Record
+from crawler.storage import members
+from crawler.storage.capture import NO_DATE, REDIRECTS, Capture, is_html_type
+from crawler.storage.webbase import Damage, Record
 from graphbuild.readers import http_message
 from graphbuild.readers.items import Skipped
 

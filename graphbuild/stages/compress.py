@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from graphbuild.adjacency import BLOCK_NODES, PlainLists
-from graphbuild.columns import Array
-from graphbuild.compressed import frames
-from graphbuild.compressed.merging import CHUNK, FRAME, group_starts, merge
-from graphbuild.stages import bundles
-from graphbuild.stages.bundles import Bundle
-from graphbuild.stages.job import Job, Runner
+from graphbuild.snapshot.adjacency import BLOCK_NODES, PlainLists
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.compressed import frames
+from graphbuild.snapshot.compressed.merging import CHUNK, FRAME, group_starts, merge
+from graphbuild.tasks import bundles
+from graphbuild.tasks.bundles import Bundle
+from graphbuild.tasks.job import Job, Runner
 
 EDGE_WEIGHT = 20
 NODE_WEIGHT = 60

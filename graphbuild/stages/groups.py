@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphbuild.columns import CAPTURE, GROUP, PAGE_RANGE, Array, map_column
-from graphbuild.stages import arrays, bundles, parts
-from graphbuild.stages.bundles import Bundle, gather, gather_strings
-from graphbuild.stages.job import Job
+from graphbuild.snapshot.columns import CAPTURE, GROUP, PAGE_RANGE, Array, map_column
+from graphbuild.tasks import arrays, bundles, parts
+from graphbuild.tasks.bundles import Bundle, gather, gather_strings
+from graphbuild.tasks.job import Job
 
 FILES = ("urls.bin", "urls.idx", "groups.bin", "ranges.bin", "ranges.idx", "runs.bin", "owners.bin")
 

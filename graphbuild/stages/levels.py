@@ -12,13 +12,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphbuild import adjacency
-from graphbuild.adjacency import BLOCK_NODES, PlainLists
-from graphbuild.columns import Array
-from graphbuild.manifest import LevelCounts
-from graphbuild.stages import arrays, bundles, groups, parts
-from graphbuild.stages.bundles import DRAFT, Bundle
-from graphbuild.stages.job import Job, Runner
+from graphbuild.snapshot import adjacency
+from graphbuild.snapshot.adjacency import BLOCK_NODES, PlainLists
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.manifest import LevelCounts
+from graphbuild.stages import groups
+from graphbuild.tasks import arrays, bundles, parts
+from graphbuild.tasks.bundles import DRAFT, Bundle
+from graphbuild.tasks.job import Job, Runner
 
 LEVELS = ("host", "domain")
 BACKLINK_FILES = ("transpose.bin", "transpose.idx", "in_links.bin", "in_links.idx", "linking_domains.bin")

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawler.capture import PERMANENT_REDIRECTS
-from graphbuild.columns import Array
-from graphbuild.stages import arrays, bundles
-from graphbuild.stages.bundles import Bundle, gather
-from graphbuild.stages.job import Job, Runner
+from crawler.storage.capture import PERMANENT_REDIRECTS
+from graphbuild.snapshot.columns import Array
 from graphbuild.stages.number import Numbering
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES
+from graphbuild.tasks import arrays, bundles
+from graphbuild.tasks.bundles import Bundle, gather
+from graphbuild.tasks.job import Job, Runner
 
 
 class Linked(NamedTuple):

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphbuild import adjacency
-from graphbuild.columns import ANCHOR, Array
-from graphbuild.stages import arrays, bundles, parts
-from graphbuild.stages.bundles import Bundle
-from graphbuild.stages.job import Job, Runner
+from graphbuild.snapshot import adjacency
+from graphbuild.snapshot.columns import ANCHOR, Array
 from graphbuild.stages.link import Edges, Linked
+from graphbuild.tasks import arrays, bundles, parts
+from graphbuild.tasks.bundles import Bundle
+from graphbuild.tasks.job import Job, Runner
 
 BACKLINK_FILES = [
     f"{name}.{kind}" for name in ("transpose", "labels", "anchors", "texts") for kind in ("bin", "idx")

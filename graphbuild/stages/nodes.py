@@ -13,7 +13,7 @@ from numpy.lib.recfunctions import require_fields
 
 from crawler import urls
 from crawler.domains import domain
-from graphbuild.columns import (
+from graphbuild.snapshot.columns import (
     ATTEMPT,
     ATTEMPTS_FILE,
     CAPTURE,
@@ -22,10 +22,10 @@ from graphbuild.columns import (
     UNLINKED_FILE,
     Array,
 )
-from graphbuild.stages import arrays, bundles, parts
-from graphbuild.stages.bundles import Bundle, gather, gather_strings
-from graphbuild.stages.job import Job, Runner
 from graphbuild.stages.number import Numbering, merge_captures
+from graphbuild.tasks import arrays, bundles, parts
+from graphbuild.tasks.bundles import Bundle, gather, gather_strings
+from graphbuild.tasks.job import Job, Runner
 
 FILES = ("urls.bin", "urls.idx", "captured.bin", "captures.bin", "titles.bin", "titles.idx")
 

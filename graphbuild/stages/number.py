@@ -18,13 +18,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.errors import YongyaiError
-from graphbuild.columns import LISTED, SCORED_CAPTURE, Array
-from graphbuild.manifest import Options
-from graphbuild.stages import arrays, bundles
-from graphbuild.stages.bundles import Bundle, gather, gather_indices, gather_strings
-from graphbuild.stages.job import Job, Runner, splitters
+from graphbuild.snapshot.columns import LISTED, SCORED_CAPTURE, Array
+from graphbuild.snapshot.manifest import Options
 from graphbuild.stages.read import Table
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
+from graphbuild.tasks import arrays, bundles
+from graphbuild.tasks.bundles import Bundle, gather, gather_indices, gather_strings
+from graphbuild.tasks.job import Job, Runner, splitters
 
 MAX_ADDRESSES = 2**32 - 1
 # In place of "?", this sorts the addresses of one node together, and the nodes in their own order.

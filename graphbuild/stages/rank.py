@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from graphbuild.adjacency import Adjacency
-from graphbuild.columns import index_type
-from graphbuild.manifest import Convergence
-from graphbuild.pagerank import MEMORY_BYTES, pagerank
-from graphbuild.stages.arrays import inverse
+from graphbuild.ranking.pagerank import MEMORY_BYTES, pagerank
+from graphbuild.snapshot.adjacency import Adjacency
+from graphbuild.snapshot.columns import index_type
+from graphbuild.snapshot.manifest import Convergence
+from graphbuild.tasks.arrays import inverse
 
 HUB_DEGREE = 256  # Sorting this many backlinks takes less time than writing out twenty of them.
 _WORKING_BYTES = 170_000_000  # Numba, and the blocks in hand.

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphbuild.cache import Cache, Entry
-from graphbuild.columns import Array
-from graphbuild.inputs import Span, batches
-from graphbuild.manifest import Damaged
-from graphbuild.stages.job import Job, Runner
+from graphbuild.readers.inputs import Span, batches
+from graphbuild.snapshot.columns import Array
+from graphbuild.snapshot.manifest import Damaged
+from graphbuild.stages.cache import Cache, Entry
 from graphbuild.stages.scan import MAX_DAMAGE_LISTED, scan
+from graphbuild.tasks.job import Job, Runner
 
 PARSING = "Reading pages"
 

@@ -15,16 +15,16 @@ from math import nan
 import numpy as np
 
 from crawler import urls
-from crawler.capture import NO_DATE, Capture
-from crawler.page import Page, parse
+from crawler.parse.page import Page, parse
+from crawler.storage.capture import NO_DATE, Capture
 from crawler.workers import OverLimitError
 from graphbuild import readers
-from graphbuild.cache import Cache, Entry, Source, StoredTable, checksum, parser_version
-from graphbuild.columns import LISTED, SCORED_CAPTURE
-from graphbuild.inputs import Span, spelled
-from graphbuild.manifest import Damaged
-from graphbuild.stages import bundles
-from graphbuild.stages.arrays import string_array
+from graphbuild.readers.inputs import Span, spelled
+from graphbuild.snapshot.columns import LISTED, SCORED_CAPTURE
+from graphbuild.snapshot.manifest import Damaged
+from graphbuild.stages.cache import Cache, Entry, Source, StoredTable, checksum, parser_version
+from graphbuild.tasks import bundles
+from graphbuild.tasks.arrays import string_array
 
 MAX_DAMAGE_LISTED = 100
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from berkeleydb import db
 
-from graphbuild.columns import Array, Strings
-from graphbuild.stages import bundles
-from graphbuild.stages.job import Job
+from graphbuild.snapshot.columns import Array, Strings
+from graphbuild.tasks import bundles
+from graphbuild.tasks.job import Job
 
 PAGE_BYTES = 8192
 SCRUBBED_PAGES = 512  # At a time.

@@ -7,7 +7,7 @@ import pytest
 from yarl import URL
 
 from api.http.server import listening
-from api.service import Service
+from api.live.service import Service
 from api.settings import ServeSettings
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings

@@ -4,11 +4,11 @@ import base64
 
 import pytest
 
-from api.service import Service
-from crawler import repository, webbase
-from crawler.capture import Capture
+from api.live.service import Service
 from crawler.errors import UsageError
 from crawler.settings import CrawlSettings
+from crawler.storage import repository, webbase
+from crawler.storage.capture import Capture
 
 GUARDED = ["POST seeds", "POST pause", "POST resume", "POST build", "GET service", "GET why", "GET page"]
 PAGE = "https://page.test"

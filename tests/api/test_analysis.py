@@ -14,9 +14,9 @@ from api.queries.top import top
 from crawler import urls
 from crawler.domains import domain
 from crawler.errors import NotFoundError, UsageError
-from graphbuild import adjacency
 from graphbuild.analysis import path as searching
 from graphbuild.analysis import top as ranking
+from graphbuild.snapshot import adjacency
 from tests.graphbuild.records import graph_of, page
 
 ORIGINS = [

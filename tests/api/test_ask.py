@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-import api.query
-from api import formats
+import api.asking.query
+from api.asking import formats
 from api.cli.arguments import parse
 from api.queries import QUERIES
 from tests.api.sample import HOME, LONG, NEWS
@@ -50,7 +50,7 @@ def test_rows_are_made_a_block_at_a_time(ask, monkeypatch):
     query = QUERIES["pagerank"]
     answer = query.answer_in(ask.workspace, {"limit": 0})
     in_one_block = b"".join(formats.to_json(answer)), b"".join(formats.to_csv(answer, query.columns))
-    monkeypatch.setattr(api.query, "BLOCK_ROWS", 25)
+    monkeypatch.setattr(api.asking.query, "BLOCK_ROWS", 25)
     assert [len(block) for block in answer.blocks()] == [25, 25, 4]
     assert in_one_block == (
         b"".join(formats.to_json(answer)),

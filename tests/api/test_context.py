@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from api.queries.context import context
-from crawler import prose
 from crawler.errors import NotFoundError
+from crawler.parse import prose
 from graphbuild import Graph
 from graphbuild.analysis import archive
 from graphbuild.analysis.context import surroundings

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from api.answers import CRAWL_QUESTIONS
-from crawler import database, repository, webbase
-from crawler.capture import Capture
+from api.monitoring import CRAWL_QUESTIONS
 from crawler.errors import NotFoundError, UsageError, YongyaiError
+from crawler.frontier import database
+from crawler.storage import repository, webbase
+from crawler.storage.capture import Capture
 from tests.support.command import Command
 from tests.support.web import Web
 

@@ -12,8 +12,8 @@ from yarl import URL
 
 from api import explorer
 from api.http.server import listening
+from api.live.service import Service, ServiceState
 from api.queries import QUERIES
-from api.service import Service, ServiceState
 from api.settings import ServeSettings
 from crawler.progress import Progress
 from graphbuild import Graph

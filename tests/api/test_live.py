@@ -10,11 +10,11 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from api.service import Service
+from api.live.service import Service
 from crawler.settings import CrawlSettings
 from graphbuild import Graph
 from graphbuild.build import build
-from graphbuild.snapshots import names, prune_interim
+from graphbuild.snapshot.catalogue import names, prune_interim
 from tests.graphbuild.records import page, write
 from tests.support.web import links_response
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
+from api.asking.query import Query, Rows
 from api.http import requests, slow
 from api.http.questions import QUESTIONS
-from api.query import Query, Rows
 from graphbuild import Graph
-from graphbuild.level import Ranked
+from graphbuild.snapshot.level import Ranked
 from tests.api.sample import HOME
 
 

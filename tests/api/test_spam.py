@@ -7,7 +7,7 @@ import pytest
 from api.cli.commands import run
 from api.queries import QUERIES
 from crawler.errors import NotFoundError, UsageError
-from crawler.seeds import read_seeds
+from crawler.seeds.lists import read_seeds
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
 from tests.api.sample import webbase

@@ -27,4 +27,4 @@ def dns(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def short_back_off(monkeypatch):
-    monkeypatch.setattr("crawler.health.FIRST_BACK_OFF_S", 0.02)
+    monkeypatch.setattr("crawler.frontier.health.FIRST_BACK_OFF_S", 0.02)

@@ -4,9 +4,9 @@ import signal
 import pytest
 
 from crawler import workers
-from crawler.capture import Capture
 from crawler.errors import YongyaiError
-from crawler.page import MAX_TEXT_LENGTH, parse
+from crawler.parse.page import MAX_TEXT_LENGTH, parse
+from crawler.storage.capture import Capture
 from crawler.workers import OverLimitError, Workers
 from tests.support.sites import MEMORY_BOMB
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from crawler import robots
+from crawler.parse import robots
 from tests.support.web import Response, html_response, in_turn, links_response
 
 A, B = "http://a.test", "http://b.test"

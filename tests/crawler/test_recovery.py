@@ -12,8 +12,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from crawler import database, repository, webbase
 from crawler.errors import YongyaiError
+from crawler.frontier import database
+from crawler.storage import repository, webbase
 from tests.support.sites import MEMORY_BOMB
 from tests.support.web import Response, links_response
 

@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from crawler import robots, urls
+from crawler import urls
+from crawler.parse import robots
 
 FIELD = re.compile(rb'(\w+):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[A-Z_]+$)', re.M)
 STRING = re.compile(rb'"(?:[^"\\]|\\.)*"')

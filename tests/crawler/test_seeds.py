@@ -7,9 +7,9 @@ from html import escape
 
 import pytest
 
-from crawler import seeds as seeds_module
 from crawler.errors import YongyaiError
-from crawler.seeds import Rejected, read_seeds
+from crawler.seeds import lists as seeds_module
+from crawler.seeds.lists import Rejected, read_seeds
 
 TABLE = [
     ["ลำดับ", "หน่วยงาน", "เว็บไซต์", "อีเมล", "หมายเหตุ"],

@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from crawler import sitemap
-from crawler.capture import Capture
+from crawler.parse import sitemap
+from crawler.storage.capture import Capture
 from tests.support.web import Response
 
 A = "http://a.test"

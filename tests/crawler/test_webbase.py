@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler import repository, webbase
-from crawler.capture import NO_DATE, Capture
 from crawler.errors import FormatError
-from crawler.webbase import SEPARATOR, Damage, Record
+from crawler.storage import repository, webbase
+from crawler.storage.capture import NO_DATE, Capture
+from crawler.storage.webbase import SEPARATOR, Damage, Record
 
 HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: text/html"
 FORGERY = (

@@ -2,8 +2,8 @@
 
 from itertools import count
 
-from crawler import webbase
-from crawler.capture import Capture
+from crawler.storage import webbase
+from crawler.storage.capture import Capture
 from graphbuild import Graph
 from graphbuild.build import TaskSizes, build
 from graphbuild.settings import BuildSettings

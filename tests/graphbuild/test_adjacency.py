@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from berkeleydb import db
 
-from graphbuild import adjacency
 from graphbuild.build import TaskSizes
+from graphbuild.snapshot import adjacency
 from tests.graphbuild.records import graph_of, page, redirect
 
 FANS = 70_000

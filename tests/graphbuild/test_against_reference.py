@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from berkeleydb import db
 
-from crawler.capture import NO_DATE
+from crawler.storage.capture import NO_DATE
 from graphbuild import Graph
 from graphbuild.build import TaskSizes, build
 from graphbuild.settings import BuildSettings

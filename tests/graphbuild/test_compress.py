@@ -10,13 +10,14 @@ import pytest
 import zstandard
 
 from crawler.errors import FormatError
-from graphbuild import Graph, adjacency
-from graphbuild.adjacency import Adjacency
-from graphbuild.compressed import frames
-from graphbuild.compressed.merging import CHUNK, merge, split
-from graphbuild.compressed.unmerge import unmerge
+from graphbuild import Graph
+from graphbuild.snapshot import adjacency
+from graphbuild.snapshot.adjacency import Adjacency
+from graphbuild.snapshot.compressed import frames
+from graphbuild.snapshot.compressed.merging import CHUNK, merge, split
+from graphbuild.snapshot.compressed.unmerge import unmerge
 from graphbuild.stages.compress import compress, replace_plain
-from graphbuild.stages.job import Job, Runner
+from graphbuild.tasks.job import Job, Runner
 from tests.graphbuild.records import graph_of, page
 from tests.support.command import Command
 

@@ -9,8 +9,8 @@ import scipy.io
 
 from api.cli.commands import run
 from crawler.errors import UsageError
-from graphbuild.adjacency import Adjacency
 from graphbuild.export import export, tables
+from graphbuild.snapshot.adjacency import Adjacency
 from tests.graphbuild.records import graph_of, page
 
 A, B, C = "http://www.ku.ac.th/", "http://b.go.th/", "http://203.0.113.7/"
@@ -30,7 +30,7 @@ def graphs(tmp_path_factory):
 @pytest.fixture(params=[0, 1], ids=["plain", "compressed"])
 def graph(graphs, request, monkeypatch):
     monkeypatch.setattr(tables, "BATCH_NODES", 2)
-    monkeypatch.setattr("graphbuild.adjacency.BLOCK_NODES", 2)
+    monkeypatch.setattr("graphbuild.snapshot.adjacency.BLOCK_NODES", 2)
     return graphs[request.param]
 
 

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crawler import webbase
 from crawler.errors import UsageError
+from crawler.storage import webbase
 from graphbuild import Graph
 from graphbuild.build import NothingToBuildError, TaskSizes, build
 from graphbuild.settings import BuildSettings
@@ -80,7 +80,7 @@ def test_a_damaged_or_stale_entry_is_redone_and_the_others_kept(tmp_path, patter
 def test_another_parser_does_not_use_the_cache(tmp_path, monkeypatch):
     grow(tmp_path, random.Random(0), 5)
     build(tmp_path)
-    monkeypatch.setattr("graphbuild.cache.parser_version", lambda: "next")
+    monkeypatch.setattr("graphbuild.stages.cache.parser_version", lambda: "next")
     assert build(tmp_path).parsed == 5
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from crawler.errors import UsageError
-from graphbuild.adjacency import Adjacency, encode
-from graphbuild.pagerank import pagerank
+from graphbuild.ranking.pagerank import pagerank
+from graphbuild.snapshot.adjacency import Adjacency, encode
 from tests.graphbuild.records import graph_of, page
 
 
@@ -58,9 +58,9 @@ def graph(tmp_path_factory):
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    monkeypatch.setattr("graphbuild.pagerank.SMALL_SIZE", 0)
-    monkeypatch.setattr("graphbuild.gauss_seidel.SEGMENT_NODES", 40)
-    monkeypatch.setattr("graphbuild.gauss_seidel.SEGMENT_EDGES", 100)
+    monkeypatch.setattr("graphbuild.ranking.pagerank.SMALL_SIZE", 0)
+    monkeypatch.setattr("graphbuild.ranking.gauss_seidel.SEGMENT_NODES", 40)
+    monkeypatch.setattr("graphbuild.ranking.gauss_seidel.SEGMENT_EDGES", 100)
 
 
 def distance(scores, web, damping=0.85, weights=None):
@@ -96,8 +96,8 @@ def test_the_default_takes_fewer_iterations_on_a_large_graph(graph, as_if_large)
 def test_cores_memory_and_blocks_do_not_change_a_bit(graph, as_if_large, monkeypatch, method):
     expected = graph.pagerank(method=method)
     for cores, memory_bytes, block_bytes in (1, 0, 90), (5, 14_000, 500), (3, 18_000, 1 << 20):
-        monkeypatch.setattr("graphbuild.gauss_seidel.available_cores", lambda cores=cores: cores)
-        monkeypatch.setattr("graphbuild.adjacency.BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr("graphbuild.ranking.gauss_seidel.available_cores", lambda cores=cores: cores)
+        monkeypatch.setattr("graphbuild.snapshot.adjacency.BLOCK_BYTES", block_bytes)
         result = pagerank(graph.forward, graph.transpose, method=method, memory_bytes=memory_bytes)
         assert result.scores.tobytes() == expected.scores.tobytes()
         assert result[1:] == expected[1:]
@@ -136,7 +136,7 @@ def test_wrong_parameters_are_refused(graph, wrong):
 def test_a_small_graph_is_ranked_without_numba(graph):
     script = "import sys, graphbuild.graph as g; g.Graph.open(sys.argv[1]).pagerank(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, graph.folder], text=True).split()
-    assert "graphbuild.pagerank" in modules
+    assert "graphbuild.ranking.pagerank" in modules
     assert "numba" not in modules
 
 

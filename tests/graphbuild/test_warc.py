@@ -13,8 +13,8 @@ import pytest
 
 from graphbuild import Graph, readers
 from graphbuild.build import NothingToBuildError, build
-from graphbuild.inputs import Span, batches
 from graphbuild.readers.http_message import MAX_BODY_BYTES
+from graphbuild.readers.inputs import Span, batches
 
 HTML = '<title>หน้าแรก</title><a href="http://b.test/">ข่าว</a>'.encode()
 PACKINGS = {

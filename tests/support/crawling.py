@@ -2,9 +2,9 @@
 
 import uvloop
 
-from crawler import repository, webbase
 from crawler.crawl import Crawl
 from crawler.settings import CrawlSettings
+from crawler.storage import repository, webbase
 
 
 class Crawler:

@@ -7,13 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
 
-from api import formats
+from api.asking import formats
+from api.asking.query import Answer, Rows
 from api.cli.figure import check_figure_path, save_figure
 from api.cli.terminal import StatusLine, count, say
 from api.cli.topic.plot import plot
 from api.cli.topic.trial import Trial
-from api.query import Answer, Rows
-from crawler.seeds import read_seeds
+from crawler.seeds.lists import read_seeds
 from crawler.settings import Strategy
 from graphbuild import Graph
 from graphbuild.analysis import experiment

@@ -1,0 +1,1 @@
+"""What every query shares: choosing the snapshot, finding the node, paging and formatting."""

@@ -1,0 +1,53 @@
+"""From a URL as people paste it to an address, or a node of the graph."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+from api.text import readable_name
+from crawler import urls
+from crawler.errors import NotFoundError, UsageError
+from graphbuild.snapshot.level import Level, LevelName
+
+Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]
+AtLevel = Annotated[LevelName, Meta(description="Whether to ask about pages, hosts or domains.")]
+
+_SCHEME = re.compile(r"\W*https?:", re.IGNORECASE)
+
+
+def find(graph: Level[Any, Any], text: str) -> int:
+    """The node that `text` names. Only a missing scheme is guessed; other near spellings are suggested."""
+    if (id := graph.find(text)) is not None:
+        return id
+    address = addresses(text)[0]
+    advice = "no crawled page is there or links there"
+    if graph.level_name != "page":
+        name = readable_name(urls.host(address))
+        raise NotFoundError(f"the {graph.level_name} of {name} is not in graph {graph.name}; {advice}")
+    for spelling in near(address):
+        if (id := graph.find(spelling)) is not None:
+            advice = f"did you mean {urls.readable(graph.url(id))}"
+            break
+    raise NotFoundError(f"{urls.readable(address)} is not in graph {graph.name}; {advice}")
+
+
+def addresses(text: str) -> list[str]:
+    """What `text` may mean: one address, or its http and https forms if it has no scheme."""
+    address = urls.pasted(text)
+    if address is None:
+        raise UsageError(f"{text[:200]!r} is not a web address; write it like https://www.example.ac.th/news")
+    if _SCHEME.match(text):
+        return [address]
+    return [address, urls.address(f"https{address.removeprefix('http')}") or address]
+
+
+def near(address: str) -> Iterator[str]:
+    """The address with and without its query, `www.` and final slash, and without its scheme."""
+    _, _, site, rest = address.split("/", 3)
+    path, mark, query = rest.partition("?")
+    for ending in dict.fromkeys((mark + query, "")):
+        for other_site in (site, site[4:] if site.startswith("www.") else f"www.{site}"):
+            for other_path in (path, path[:-1] if path.endswith("/") else f"{path}/"):
+                yield f"{other_site}/{other_path}{ending}"

@@ -1,0 +1,191 @@
+"""A query is one typed function, `(graph, **parameters) -> Rows[SomeStruct]`. This turns it into answers.
+
+The function says what all the rows are. Choosing the snapshot and paging are the same for every query, and
+happen here. A question about the crawl is the same, but takes the workspace in place of a graph.
+"""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Generic, TypeVar, get_args
+
+import msgspec
+from msgspec import Meta
+
+from api.asking import cursors
+from api.asking.snapshots import Snapshots
+from api.values import convert
+from graphbuild import Graph
+
+Row = TypeVar("Row", bound=msgspec.Struct)
+
+DEFAULT_LIMIT = 20
+MAX_LIMIT = 1000
+BLOCK_ROWS = 10_000
+
+
+@dataclass(slots=True)
+class Rows(Generic[Row]):
+    """All the rows of a query. Only those that are asked for get made."""
+
+    total: int
+    read: Callable[[int, int], Sequence[Row]]  # from an offset, at most so many
+    kinds: tuple[type[Row], ...] = ()  # which of the query's row types these are, if not any of them
+
+    @staticmethod
+    def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":
+        return Rows(len(rows), lambda offset, limit: rows[offset : offset + limit], kinds)
+
+
+@dataclass(slots=True)
+class Answer:
+    """The rows that one request asked for, and the envelope around them."""
+
+    graph: str | None
+    next: str | None
+    rows: Rows[Any]
+    start: int
+    stop: int
+
+    def blocks(self) -> Iterator[Sequence[msgspec.Struct]]:
+        for start in range(self.start, self.stop, BLOCK_ROWS):
+            yield self.rows.read(start, min(BLOCK_ROWS, self.stop - start))
+
+
+class Question:
+    """About a workspace. A crawl moves on, so there is no cursor into its answers."""
+
+    def __init__(
+        self,
+        function: Callable[..., Rows[Any]],
+        default_limit: int = DEFAULT_LIMIT,
+        slow: bool | Callable[[Any], bool] = False,  # or a test of the parameters, which are its attributes
+    ) -> None:
+        signature = inspect.signature(function)
+        self.name = function.__name__
+        self.description = inspect.getdoc(function) or ""
+        (row,) = get_args(signature.return_annotation)
+        self.kinds = get_args(row) or (row,)
+        self._function = function
+        self._default_limit = default_limit
+        self._slow = slow
+        self._own = dict(list(signature.parameters.items())[1:])
+
+    @property
+    def columns(self) -> list[str]:
+        return _columns(self.kinds)
+
+    def columns_of(self, answer: Answer) -> list[str]:
+        return _columns(answer.rows.kinds or self.kinds)
+
+    @cached_property
+    def parameters(self) -> type[msgspec.Struct]:
+        """The function's parameters, then those that every question of its kind has."""
+        own = [
+            (name, p.annotation, msgspec.NODEFAULT if p.default is p.empty else p.default)
+            for name, p in self._own.items()
+        ]
+        return msgspec.defstruct(self.name, [*own, *self._shared()], kw_only=True)
+
+    def _shared(self) -> list[tuple[str, Any, object]]:
+        return [
+            ("limit", Annotated[int, Meta(description="How many rows to give.", ge=0)], self._default_limit)
+        ]
+
+    def answer_in(self, workspace: Path, values: Mapping[str, object]) -> Answer:
+        """Answer for `values` as they were typed. A limit of 0 means all rows."""
+        return self.prepare(Snapshots(workspace), convert(values, self.parameters))()
+
+    def is_slow(self, given: Any) -> bool:
+        """Whether the answer for these parameters may take over a few milliseconds."""
+        return self._slow(given) if callable(self._slow) else self._slow
+
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+        """Choose what to read. The work that is returned may be done on any thread."""
+        *own, limit = msgspec.structs.astuple(given)
+
+        def answer() -> Answer:
+            rows = self._function(snapshots.workspace, *own)
+            return Answer(None, None, rows, 0, min(limit or rows.total, rows.total))
+
+        return answer
+
+
+class Query(Question):
+    """About a snapshot."""
+
+    def _shared(self) -> list[tuple[str, Any, object]]:
+        return [
+            (
+                "graph",
+                Annotated[str | None, Meta(description="The snapshot to ask, if not the newest.")],
+                None,
+            ),
+            *super()._shared(),
+            ("cursor", Annotated[str | None, Meta(description="`next` from the answer before.")], None),
+        ]
+
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+        *own, name, limit, cursor = msgspec.structs.astuple(given)
+        return self._paged(
+            snapshots, name, (self.name, own), limit, cursor, lambda graph: self._function(graph, *own)
+        )
+
+    def _paged(
+        self,
+        snapshots: Snapshots,
+        name: str | None,
+        question: object,
+        limit: int,
+        cursor: str | None,
+        ask: Callable[[Graph], Rows[Any]],
+    ) -> Callable[[], Answer]:
+        if cursor:
+            graph, start = cursors.resume(cursor, question, snapshots, name)
+        else:
+            graph, start = snapshots.get(name), 0
+
+        def answer() -> Answer:
+            try:
+                rows = ask(graph)
+            except FileNotFoundError:
+                if graph.folder.exists():
+                    raise
+                raise cursors.ExpiredError(f"graph {graph.name} has just been removed; ask again") from None
+            stop = min(start + limit, rows.total) if limit else rows.total
+            following = cursors.issue(graph, question, stop) if stop < rows.total else None
+            return Answer(graph.name, following, rows, start, stop)
+
+        return answer
+
+
+class Comparison(Query):
+    """About two snapshots: the function takes `old` and `new`, which are asked for by name."""
+
+    def __init__(self, function: Callable[..., Rows[Any]]) -> None:
+        super().__init__(function, slow=True)
+        del self._own["new"]
+
+    def _shared(self) -> list[tuple[str, Any, object]]:
+        _, *paging = super()._shared()
+        return [
+            ("old", Annotated[str, Meta(description="The earlier snapshot.")], msgspec.NODEFAULT),
+            ("new", Annotated[str, Meta(description="The later one, or `current`.")], msgspec.NODEFAULT),
+            *paging,
+        ]
+
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+        *own, old_name, name, limit, cursor = msgspec.structs.astuple(given)
+        old = snapshots.get(old_name)
+        question = self.name, own, old.name, old.manifest.created
+        return self._paged(
+            snapshots, name, question, limit, cursor, lambda new: self._function(old, new, *own)
+        )
+
+
+def _columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:
+    """The fields that can hold a value."""
+    fields = (field for kind in kinds for field in msgspec.structs.fields(kind))
+    return list(dict.fromkeys(field.name for field in fields if field.type is not type(None)))

@@ -1,0 +1,1 @@
+"""Crawling and rebuilding on the event loop that answers queries."""

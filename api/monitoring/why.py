@@ -1,0 +1,71 @@
+"""What became of one URL."""
+
+import time
+from pathlib import Path
+
+from msgspec import Struct
+
+from api.asking.lookup import Url, addresses, near
+from api.asking.query import Rows
+from api.monitoring.advice import advice_for
+from api.text import moment
+from crawler import urls
+from crawler.frontier.queues import Entry
+from crawler.report import Outcome, Report, reading
+
+
+class Explanation(Struct):
+    url: str
+    outcome: Outcome
+    reason: str = ""
+    advice: str = ""
+    not_before: str | None = None  # While its site must be left alone.
+    status: int | None = None  # These three describe the last stored answer.
+    date: str | None = None
+    redirect: str | None = None
+    depth: int | None = None
+    path: list[str] = []  # From a seed to the URL itself.
+
+
+def why(workspace: Path, url: Url) -> Rows[Explanation]:
+    """Whether a URL was fetched, why not, and by which links it was found."""
+    meant = addresses(url)
+    with reading(workspace) as report:
+        entry = _known(report, meant)
+        return Rows.of([_explain(report, entry) if entry else _unlisted(report, meant)])
+
+
+def _known(report: Report, meant: list[str]) -> Entry | None:
+    """Of the addresses that may be meant, take the one with the best answer."""
+    return min(filter(None, map(report.entry, meant)), key=lambda entry: entry.status or 1000, default=None)
+
+
+def _explain(report: Report, entry: Entry) -> Explanation:
+    outcome, reason = report.fate(entry)
+    resume_at = report.site(entry.site).resume_at if outcome in ("queued", "parked") else 0
+    return Explanation(
+        entry.url,
+        outcome,
+        reason or ("it waits its turn" if outcome == "queued" else ""),
+        advice_for(outcome, reason, running=report.running),
+        not_before=moment(resume_at) if resume_at > time.time() else None,
+        status=entry.status,
+        date=None if entry.date is None else moment(entry.date),
+        redirect=report.redirect(entry),
+        depth=entry.depth,
+        path=[step.url for step in report.path(entry)],
+    )
+
+
+def _unlisted(report: Report, meant: list[str]) -> Explanation:
+    for address in meant:
+        origin = urls.origin(address)
+        if address == f"{origin}/robots.txt" and (date := report.robots_date(origin)):
+            return Explanation(address, "fetched", "asked for before the site's pages", date=moment(date))
+    advice = "give it to `yongyai crawl` as a seed"
+    for spelling in near(meant[0]):
+        if entry := _known(report, addresses(spelling)):
+            advice = f"did you mean {urls.readable(entry.url)}"
+            break
+    reason = "it is no seed, and no link that the crawl may follow has led to it"
+    return Explanation(meant[0], "never seen", reason, advice)

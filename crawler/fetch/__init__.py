@@ -1,0 +1,1 @@
+"""From one request to a capture, or to the reason why there is none."""

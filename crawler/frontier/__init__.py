@@ -1,0 +1,1 @@
+"""What the crawl knows, and so which request it makes next."""

@@ -1,0 +1,198 @@
+"""The frontier: every URL that the crawl has heard of, and a queue for each site, on disk.
+
+URLs out of scope are kept too. Scope is judged when a URL leaves the queue, so that a wider scope, a new
+seed or a larger limit extends a crawl without reading the repository again.
+"""
+
+import sqlite3
+from collections import Counter
+from enum import IntEnum
+
+import msgspec
+
+from crawler.frontier.database import Facts
+from crawler.frontier.sites import Site, Sites
+
+# The reason of a fetched page that is queued only to pass its new depth on.
+NEARER = "found nearer to a seed"
+
+SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
+
+_RECENT_URLS = 100_000
+
+
+class State(IntEnum):
+    QUEUED = 0
+    LEASED = 1  # Still counted as queued, and queued again after a crash.
+    FETCHED = 2
+    SKIPPED = 3
+    FAILED = 4
+
+
+class Entry(msgspec.Struct, gc=False):
+    """A row of the table `urls`."""
+
+    id: int
+    url: str
+    site: int
+    role: str
+    parent: int | None
+    depth: int  # Links from a seed. A redirect is not a step, so depth 0 holds the seeds and where they lead.
+    redirects: int  # In a row, on the way here.
+    repeats: int  # Links in a row between URLs of one shape, on the way here.
+    priority: float  # Lowest first; ties go by id.
+    state: int
+    reason: str
+    attempts: int
+    status: int | None  # These describe the last stored answer that counts.
+    date: int | None
+    offset: int | None
+    etag: str | None
+    modified: str | None
+
+
+class Lead(msgspec.Struct, gc=False):
+    """A URL to add, with what its entry inherits."""
+
+    url: str
+    depth: int
+    priority: float
+    parent: int | None = None
+    redirects: int = 0
+    repeats: int = 0
+    role: str = "page"
+
+
+class Frontier:
+    def __init__(self, db: sqlite3.Connection, sites: Sites, *, exact_depths: bool) -> None:
+        self._db, self._sites, self._facts = db, sites, Facts(db)
+        self._exact_depths = exact_depths
+        self._recent: dict[str, int] = {}  # URL → depth. Most links stop here, without a query.
+        self._last_id: int = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
+        self.reordered: set[Site] = set()  # Sites whose queue may have a new head. The reader empties it.
+        self.outcomes = Counter(dict(self._facts.get("outcomes", list[tuple[tuple[int, str], int]], [])))
+        db.execute("UPDATE urls SET state = 0 WHERE state = 1")
+
+    def unknown(self, links: list[str], depth: int) -> list[str]:
+        """Drop most of the links that are already known at this depth or less."""
+        recent = self._recent
+        return [url for url in links if recent.get(url, depth + 1) > depth]
+
+    def add(self, lead: Lead) -> Site | None:
+        """Queue a new URL, or note a shorter way to a known one. Return its site if anything changed."""
+        if len(self._recent) >= _RECENT_URLS:
+            self._recent.clear()
+        if lead.parent or not lead.depth:
+            self._recent[lead.url] = lead.depth
+        site = self._sites.of(lead.url)
+        self.reordered.add(site)
+        row = (*msgspec.structs.astuple(lead), site.id, self._last_id + 1)
+        if self._db.execute(_INSERT, row).rowcount:
+            self._last_id += 1
+            self._sites.count_queued(site, 1)
+            return site
+        if not self._db.execute(_SHORTEN, row[:6]).rowcount:
+            return None
+        entry = self[lead.url]
+        if entry.state == State.SKIPPED:
+            self.move(entry, State.QUEUED)
+        elif entry.state == State.FETCHED and (self._exact_depths or lead.depth == 0):
+            self.move(entry, State.QUEUED, NEARER)
+        return site
+
+    def get(self, url: str) -> Entry | None:
+        return self._first("url = ?", url)
+
+    def __getitem__(self, url: str) -> Entry:
+        if entry := self.get(url):
+            return entry
+        raise KeyError(url)
+
+    def head(self, site: Site) -> Entry | None:
+        return self._first("site = ? AND state = 0 ORDER BY priority, id", site.id)
+
+    def untried_tail(self, site: Site) -> Entry | None:
+        return self._first("site = ? AND state = 0 AND NOT attempts ORDER BY priority DESC, id DESC", site.id)
+
+    def has_queued(self, origin: str) -> bool:
+        return self._first("url >= ?1 || '/' AND url < ?1 || '0' AND state = 0", origin) is not None
+
+    def roots(self) -> list[str]:
+        """Return the seeds and the URLs to which they redirect."""
+        return [url for (url,) in self._db.execute("SELECT url FROM urls WHERE depth = 0")]
+
+    def promote(self, urls: list[str], priority: float) -> None:
+        self._db.executemany(_PROMOTE, ((priority, url) for url in urls))
+        self.reordered.update(map(self._sites.of, urls))
+
+    def set_priorities(self, priorities: dict[str, float]) -> None:
+        """Raise or lower queued URLs. Seeds and probes stay first, and what has failed stays behind."""
+        self._db.executemany(_SET_PRIORITY, priorities.items())
+        self.reordered.update(map(self._sites.of, priorities))
+
+    def reset_priorities(self) -> None:
+        self._db.execute("UPDATE urls SET priority = depth WHERE state = 0 AND depth")
+
+    def lease(self, site: Site, entry: Entry) -> None:
+        self._sites.count_leased(site, 1)
+        self.reordered.add(site)
+        self._db.execute("UPDATE urls SET state = 1 WHERE id = ?", (entry.id,))
+
+    def move(self, entry: Entry, state: State, reason: str = "") -> None:
+        """Give an entry a new state, and save the other changes made to it."""
+        site = self._sites.of(entry.url)
+        if entry.state == State.LEASED:
+            self._sites.count_leased(site, -1)
+        self._count(site, entry.state, entry.reason, -1)
+        entry.state, entry.reason = state, reason
+        self._count(site, state, reason, 1)
+        self._db.execute(_UPDATE, (entry.role, *msgspec.structs.astuple(entry)[8:], entry.id))
+
+    def move_all(self, state: State, condition: str) -> set[Site]:
+        """Give a state and new tries to the entries that meet an SQL condition. Return their sites."""
+        kept = f"iif(state <= {State.FETCHED} AND NOT attempts, reason, '')"  # A remark on a stored answer.
+        groups = (
+            f"SELECT url, state, reason, {kept}, count(*) FROM urls WHERE {condition} GROUP BY site, 2, 3, 4"
+        )
+        changed = set()
+        for url, old_state, old_reason, reason, count in self._db.execute(groups).fetchall():
+            changed.add(site := self._sites.of(url))
+            self._count(site, old_state, old_reason, -count)
+            self._count(site, state, reason, count)
+        self._db.execute(f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}")
+        return changed
+
+    def forget_answers(self, sites: list[Site]) -> None:
+        """Take it that nothing of these sites was ever stored."""
+        lost = f"status NOT NULL AND site IN ({', '.join(str(site.id) for site in sites)})"
+        self.move_all(State.QUEUED, lost)
+        blanks = "(status, date, offset, etag, modified) = (NULL, NULL, NULL, NULL, NULL)"
+        self._db.execute(f"UPDATE urls SET reason = '', {blanks} WHERE {lost}")
+
+    def save(self) -> None:
+        self._facts.set("outcomes", list((+self.outcomes).items()))
+
+    def _first(self, condition: str, value: object) -> Entry | None:
+        row = self._db.execute(f"SELECT * FROM urls WHERE {condition} LIMIT 1", (value,)).fetchone()
+        return Entry(*row) if row else None
+
+    def _count(self, site: Site, state: int, reason: str, change: int) -> None:
+        if state <= State.LEASED:
+            self.reordered.add(site)
+            self._sites.count_queued(site, change)
+        else:
+            self.outcomes[state, reason] += change
+
+
+_INSERT = """INSERT OR IGNORE INTO urls (url, depth, priority, parent, redirects, repeats, role, site, id)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+# A page that recovery met before its parent has a depth but no parent yet.
+_SHORTEN = """UPDATE urls SET depth = ?2, priority = min(priority, ?3),
+    parent = ?4, redirects = ?5, repeats = ?6
+    WHERE url = ?1 AND (depth > ?2 OR depth = ?2 AND depth > 0 AND parent IS NULL AND id != ?4)"""
+_PROMOTE = "UPDATE urls SET priority = ?1 WHERE url = ?2 AND state = 0 AND priority > ?1 AND NOT attempts"
+_SET_PRIORITY = (
+    "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND priority > -500 AND NOT attempts"
+)
+_UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
+    status = ?, date = ?, offset = ?, etag = ?, modified = ? WHERE id = ?"""

@@ -1,0 +1,33 @@
+"""URLs that a site makes up without end."""
+
+from collections import Counter
+
+from crawler.frontier.queues import Entry
+
+MAX_REDIRECTS = 20
+MAX_SEGMENTS = 40
+MAX_COPIES = 3  # Of one path segment or query parameter.
+
+_DIGITS = b"0123456789"
+
+
+def shape(url: str) -> bytes:
+    """Return what the pages of a calendar or a long listing have in common."""
+    return url.encode().translate(None, _DIGITS)
+
+
+def trap(entry: Entry, max_repeats: int) -> str:
+    """Name the trap into which a URL leads, if any."""
+    if entry.redirects > MAX_REDIRECTS:
+        return "too many redirects"
+    if 0 < max_repeats < entry.repeats:
+        return "trap: endless numbered pages"
+    path, _, query = entry.url.partition("?")
+    segments = path.split("/")[3:]
+    if len(segments) > MAX_SEGMENTS or _repeats([part for part in segments if part and not part.isdigit()]):
+        return "trap: repeating path"
+    return "trap: repeating query" if _repeats(query.split("&")) else ""
+
+
+def _repeats(parts: list[str]) -> bool:
+    return len(parts) > MAX_COPIES and max(Counter(parts).values()) > MAX_COPIES

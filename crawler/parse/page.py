@@ -1,0 +1,210 @@
+"""What a capture says: its title, its links and how much of it is Thai."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+import msgspec
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
+from w3lib.encoding import html_to_unicode
+
+from crawler import urls
+from crawler.parse import thai
+from crawler.storage.capture import REDIRECTS, Capture
+from crawler.workers import OverLimitError, limits
+
+MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
+AGENT = "yongyai"  # The name by which robots rules address us.
+
+_ELEMENTS = "a, area, frame, iframe, meta, base, title, script, style"
+_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.S)
+_PAGE_RELATIVE = re.compile(r"[\x00- ]*(?:https?:)?[\x00- ]*(?:\?|$)", re.I)
+_NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
+_ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
+_NON_ASCII = re.compile(r"[\x80-\xff]+")
+_OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
+
+_Written = tuple[str, LexborNode | None, str | None]  # The href, the element with its anchor, rel.
+
+
+class Page(msgspec.Struct):
+    title: str = ""
+    links: dict[str, str] = {}  # Address → its first anchor that is not empty.
+    nofollow: set[str] = set()  # Addresses of which every link is nofollow.
+    bad_links: int = 0
+    cut_texts: int = 0  # Titles and anchors cut to MAX_TEXT_LENGTH.
+    thai_share: float = 0.0
+    redirect: str | None = None  # The link that is a redirect or a meta refresh.
+    follow: bool = True  # False if the page asks robots not to follow its links.
+
+
+class Document(NamedTuple):
+    """A parsed page without its scripts and styles, and its links as they are written."""
+
+    tree: LexborHTMLParser
+    html: bytes  # In UTF-8.
+    encoding: str  # The page's own.
+    base: str
+    links: list[_Written]
+    refresh: str | None
+
+    def text(self) -> str:
+        """The title and the body, by which a page's topic is judged."""
+        return self.tree.root.text(separator=" ") if self.tree.root else ""
+
+
+def parse(capture: Capture, read_on: Callable[[Document], None] | None = None) -> Page:
+    """Read a 2xx HTML page or a redirect. Raise OverLimitError if the page defeats the parser.
+
+    `read_on` is given an HTML page's document, under the same limits.
+    """
+    if capture.status in REDIRECTS:
+        target = location(capture)
+        return Page(links={target: ""}, redirect=target) if target else Page(bad_links=1)
+    if not (capture.ok and capture.is_html):
+        return Page()
+    try:
+        with limits():
+            return _parse_html(capture, read_on)
+    except SelectolaxError as error:  # How the parser reports that it ran out of memory.
+        raise OverLimitError from error
+
+
+def location(capture: Capture) -> str | None:
+    """Return the address that a redirect names. Raw bytes are escaped as they are."""
+    if header := capture.header("Location"):
+        with suppress(ValueError):
+            return urls.resolve(
+                _NON_ASCII.sub(lambda raw: quote(raw[0], encoding="latin-1"), header), capture.url
+            )
+    return None
+
+
+def _parse_html(capture: Capture, read_on: Callable[[Document], None] | None) -> Page:
+    page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
+    tree, html, encoding, base, links, refresh = document = read_document(capture, page)
+    _add_links(page, links, base, encoding)
+    if refresh:
+        with suppress(ValueError):
+            page.redirect = urls.resolve(refresh, base, encoding)
+    if thai.may_occur(html):
+        page.thai_share = thai.share((tree.body or tree).text())
+    if read_on:
+        read_on(document)
+    return page
+
+
+def read_document(capture: Capture, page: Page) -> Document:
+    """Parse the HTML, and note its title and robots directives in `page`. Call it under `limits()`."""
+    encoding, text = html_to_unicode(capture.header("Content-Type"), capture.body, url=capture.url)
+    is_utf8 = encoding == "utf-8" and "\ufffd" not in text and not capture.body.startswith(BOM_UTF8)
+    html = capture.body if is_utf8 else text.encode()
+    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
+    base: str | None = None
+    refresh: str | None = None
+    links: list[_Written] = []
+
+    for element in tree.css(_ELEMENTS):
+        tag = element.tag
+        if tag == "a" or tag == "area":
+            attributes = element.attributes
+            if "href" in attributes:
+                links.append((attributes["href"] or "", element, attributes.get("rel")))
+        elif tag == "script" or tag == "style":
+            element.decompose(recursive=False)  # Code is neither anchor nor text.
+        elif tag == "meta":
+            if href := _read_meta(element, page):
+                links.append((href, None, None))
+                refresh = refresh or href
+        elif tag == "title":
+            if not page.title and element.parent and element.parent.tag in ("head", "body"):  # Not SVG's.
+                page.title = _cut(" ".join(element.text().split()), page)
+        elif tag == "base":
+            base = element.attributes.get("href") if base is None else base
+        elif source := element.attributes.get("src"):
+            links.append((source, None, None))
+
+    return Document(tree, html, encoding, _base_url(base, capture.url), links, refresh)
+
+
+def _read_meta(element: LexborNode, page: Page) -> str | None:
+    """Note a robots directive, or return where a refresh leads."""
+    attributes = element.attributes
+    content = attributes.get("content") or ""
+    if (attributes.get("name") or "").lower() in ("robots", AGENT) and _NOFOLLOW.search(content):
+        page.follow = False
+    if (attributes.get("http-equiv") or "").lower() == "refresh" and (found := _REFRESH.match(content)):
+        return found[1] or found[2] or found[3]
+    return None
+
+
+def _forbids_following(robots_tag: str) -> bool:
+    if addressee := _ADDRESSEE.match(robots_tag):
+        return addressee[1].lower() == AGENT and bool(_NOFOLLOW.search(robots_tag[addressee.end() :]))
+    return bool(_NOFOLLOW.search(robots_tag))
+
+
+def _base_url(href: str | None, url: str) -> str:
+    if href:
+        with suppress(ValueError):
+            return urls.resolve(href, url) or url
+    return url
+
+
+def _add_links(page: Page, links: list[_Written], base: str, encoding: str) -> None:
+    """Resolve the links and read their anchors. This is the inner loop of both the crawl and the build."""
+    resolved = _resolved_in(urls.node(base).rpartition("/")[0], encoding)
+    if len(resolved) > 2048:
+        resolved.clear()
+    on_this_page: dict[str, str] = {}
+    anchors, nofollow = page.links, page.nofollow
+    for link, element, rel in links:
+        href = link.partition("#")[0]
+        target = resolved.get(href) or on_this_page.get(href)
+        if target is None:
+            try:
+                target = urls.resolve(href, base, encoding) or _OTHER_SCHEME
+            except ValueError:
+                target = _MALFORMED
+            is_page_relative = ("?" in href or "/" not in href) and _PAGE_RELATIVE.match(href)
+            (on_this_page if is_page_relative else resolved)[href] = target
+        if target is _OTHER_SCHEME or target is _MALFORMED:
+            page.bad_links += target is _MALFORMED
+            continue
+        if rel and "nofollow" in rel.lower():
+            if target not in anchors:
+                nofollow.add(target)
+        elif nofollow:
+            nofollow.discard(target)
+        if not anchors.get(target):
+            anchor = anchor_of(element) if element is not None else ""
+            if anchor:
+                anchors.pop(target, None)  # So that addresses which merge into one node keep the first text.
+            anchors[target] = anchor if len(anchor) <= MAX_TEXT_LENGTH else _cut(anchor, page)
+    if not page.follow:
+        nofollow.update(anchors)
+
+
+@lru_cache(maxsize=128)
+def _resolved_in(directory: str, encoding: str) -> dict[str, str]:
+    """Return the memo of resolved hrefs that the pages of a directory share, as they share most links."""
+    return {}
+
+
+def anchor_of(element: LexborNode) -> str:
+    """Return a link's text, or else that of its first image that has any."""
+    if words := element.text().split():
+        return " ".join(words)
+    for image in element.css("img[alt], area[alt]"):
+        if words := (image.attributes["alt"] or "").split():
+            return " ".join(words)
+    return ""
+
+
+def _cut(text: str, page: Page) -> str:
+    page.cut_texts += len(text) > MAX_TEXT_LENGTH
+    return text[:MAX_TEXT_LENGTH]

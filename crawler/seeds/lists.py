@@ -1,0 +1,189 @@
+"""Seed lists as people keep them: text, Markdown, CSV, workbooks and JSON.
+
+Each shape becomes records of named cells. Seeds come only from the columns that hold addresses,
+so a site mentioned in a note is not crawled, and a record that gives no seed is reported.
+"""
+
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from crawler import urls
+from crawler.errors import FormatError, NotFoundError, UsageError
+from crawler.seeds.mentions import addresses_in, is_address
+from crawler.seeds.tables import Row, decode, read_tables
+
+MAX_BYTES = 256 * 2**20
+
+_ADDRESS_HEADING = re.compile(r"url|link|web|site|domain|host|home ?page|seed|เว็บ|เวบ|เว็ป|ลิง[กค]|โดเมน", re.I)
+_COMMENT = re.compile(r"(?:^|\s)#(?!\d|N/A|[A-Z/0]+[!?]).*")  # but not #1, nor a spreadsheet's #REF!
+_MARKDOWN_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|[|\[]|<?https?://|\S+\s*$)")
+_JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_NOT_SPACE = re.compile(r"\S")
+
+
+class Rejected(NamedTuple):
+    """A line that holds no usable address."""
+
+    source: str
+    line: int
+    text: str
+
+
+class Seeds(NamedTuple):
+    urls: list[str]
+    rejected: list[Rejected]
+
+
+class _Record(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by column name
+
+
+def read_seeds(sources: Sequence[str]) -> Seeds:
+    """Read files, URLs and `-` (standard input) into addresses, in order and without repeats."""
+    found: list[str] = []
+    rejected: list[Rejected] = []
+    for source in sources:
+        seeds = _read_source(source)
+        found += seeds.urls
+        rejected += seeds.rejected
+    return Seeds(list(dict.fromkeys(found)), rejected)
+
+
+def _read_source(source: str) -> Seeds:
+    if source == "-":
+        return _read_list(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input")
+    if "://" not in source and Path(source).exists():
+        if Path(source).is_dir():
+            raise UsageError(
+                f"{source} is a folder; name the seed files in it, as in {Path(source, '*.txt')}"
+            )
+        with Path(source).open("rb") as file:
+            return _read_list(file.read(MAX_BYTES + 1), source)
+    if is_address(source) and (address := urls.pasted(source)):
+        return Seeds([address], [])
+    if "://" in source:
+        raise UsageError(f"{source} is not a valid http or https URL; check its spelling")
+    raise NotFoundError(
+        f"there is no seed file {source}; check the path, or give a URL that starts with http://"
+    )
+
+
+def _read_list(data: bytes, name: str) -> Seeds:
+    if len(data) > MAX_BYTES:
+        raise FormatError(f"{name} is over {MAX_BYTES >> 20} MB, the limit for a seed list; split it")
+    seeds = Seeds([], [])
+    for records in _tables(data, name):
+        columns = _address_columns(records)
+        for line, cells in records:
+            texts = [text for column, text in cells.items() if column in columns]
+            # Beside a full URL, a bare domain only names the same site again.
+            found = addresses_in("\n".join(texts))
+            seeds.urls.extend(found)
+            if not found:
+                seeds.rejected.append(Rejected(name, line, ", ".join(cells.values())))
+    if not seeds.urls:
+        first = seeds.rejected[0] if seeds.rejected else None
+        cause = f"holds no web address (line {first.line} is {first.text[:60]!r})" if first else "is empty"
+        raise FormatError(f"{name} {cause}; list one URL a line, such as https://www.example.ac.th/")
+    return seeds
+
+
+def _tables(data: bytes, name: str) -> list[list[_Record]]:
+    if name.lower().endswith((".md", ".markdown")):
+        return [list(_markdown_records(decode(data, name)))]
+    start = data[:1024].decode("ascii", "ignore").replace("\0", "")  # the same in any encoding
+    if name.lower().endswith(".json") or _JSON_START.match(start):
+        return [_json_records(decode(data, name), name)]
+    return [list(_table_records(rows)) for rows in read_tables(data, name)]
+
+
+def _address_columns(records: list[_Record]) -> set[str]:
+    """The columns headed as addresses, or else those that hold the most."""
+    columns = {column for record in records for column in record.cells}
+    headed = set(filter(_ADDRESS_HEADING.search, columns))
+    if any(addresses_in(text) for _, cells in records for column, text in cells.items() if column in headed):
+        return headed
+    counts = Counter(column for _, cells in records for column, text in cells.items() if is_address(text))
+    most = max(counts.values(), default=0)
+    return {column for column in columns if counts[column] * 2 > most or not most}
+
+
+def _table_records(rows: list[Row]) -> Iterator[_Record]:
+    header = _header(rows)
+    headings = dict(enumerate(header.cells))
+    for line, cells in rows:
+        if line <= header.line or cells == header.cells or _COMMENT.match(cells[0]):
+            continue
+        if len(cells) == 1 and not header.cells[1:]:
+            yield _Record(line, {"url": _COMMENT.sub("", cells[0])})
+        else:
+            yield _Record(line, {f"{i} {headings.get(i, '')}": text for i, text in enumerate(cells) if text})
+
+
+def _header(rows: list[Row]) -> Row:
+    """The last row that names an address column before the addresses begin. Titles lie above it."""
+    header = Row(0, [])
+    is_list = all(len(row.cells) == 1 for row in rows)
+    for row in rows:
+        if any(map(is_address, row.cells)) or (is_list and addresses_in(row.cells[0])):
+            break
+        if any(_ADDRESS_HEADING.search(cell) and not re.search(r"\w\.\w|[:/]/", cell) for cell in row.cells):
+            header = row
+    return header
+
+
+def _markdown_records(text: str) -> Iterator[_Record]:
+    """List items and table rows are seeds. Links in prose are not."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if line.strip() and not line.startswith("#"):
+            yield _Record(number, {"url" if _MARKDOWN_ITEM.match(line) else "prose": line.strip()})
+
+
+def _json_records(text: str, name: str) -> list[_Record]:
+    """Each object is a record, and so is each string of a top-level list. Reads JSON Lines too."""
+    # Strings are visited in the order of the text, which gives each its line.
+    lines = (n for n, line in enumerate(text.split("\n"), 1) for _ in _JSON_STRING.finditer(line))
+    records: list[_Record] = []
+
+    def visit(value: object, cells: dict[str, str] | None, key: str) -> None:
+        if isinstance(value, str):
+            line = next(lines)
+            if cells is None:
+                records.append(_Record(line, {"url": value}))
+                return
+            if not cells:
+                records.append(_Record(line, cells))
+            cells[key] = f"{cells.get(key, '')}\n{value}".strip()
+        elif isinstance(value, list):
+            for item in value:
+                visit(item, cells, key)
+        elif isinstance(value, tuple):
+            own_cells: dict[str, str] = {}
+            for member, item in value:
+                next(lines)
+                is_top_list = value is document and isinstance(item, list)
+                visit(item, None if is_top_list else own_cells, member)
+
+    try:
+        document = _parse_json(text)
+        visit(document, None, "")
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"{name} is not valid JSON ({error}); correct it, or list one URL a line") from None
+    return records
+
+
+def _parse_json(text: str) -> object:
+    """Objects become tuples of (key, value), so that a repeated key loses nothing."""
+    decoder = json.JSONDecoder(object_pairs_hook=tuple)
+    values, position = [], 0
+    while start := _NOT_SPACE.search(text, position):
+        value, position = decoder.raw_decode(text, start.start())
+        values.append(value)
+    return values[0] if len(values) == 1 else values

@@ -1,0 +1,86 @@
+"""The repository: one append-only WebBase file a site, and the only source of truth."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from aiofiles.base import wrap
+
+from crawler.errors import FormatError
+from crawler.storage.webbase import Packed
+
+FORMAT = 1
+
+
+def create(workspace: Path) -> None:
+    (workspace / "repository").mkdir(parents=True, exist_ok=True)
+    if not _check_format(workspace):
+        _format_file(workspace).write_text(f"{FORMAT}\n")
+
+
+def site_files(workspace: Path) -> list[Path]:
+    _check_format(workspace)
+    return sorted((workspace / "repository").rglob("*.gz"), key=str)
+
+
+def site_path(workspace: Path, site: str) -> Path:
+    """Place a site's file in one of 256 folders. A name too long for a file runs on through subfolders."""
+    name = quote(site, safe="")
+    parts = "+/".join(name[at : at + 200] for at in range(0, len(name), 200))
+    return workspace / f"repository/{zlib.crc32(site.encode()) & 0xFF:02x}/{parts}.gz"
+
+
+def site_of(workspace: Path, path: Path) -> str | None:
+    """Return the site whose file this is, or None for a file that the crawler did not put there."""
+    parts = path.parts[len(workspace.parts) + 2 :]
+    site = unquote("".join(parts).replace("+", "").removesuffix(".gz"))
+    return site if site_path(workspace, site) == path else None
+
+
+class Addition(NamedTuple):
+    """Captures for a site's file, which has this length and this many records."""
+
+    site: str
+    length: int
+    records: int
+    captures: Sequence[Packed]
+
+
+async def append(workspace: Path, additions: Sequence[Addition]) -> list[list[int]]:
+    """Return, for each addition, its records' offsets and then the file's new length."""
+    # One trip to aiofiles' threads for all the files: a trip for each open, write and close costs more
+    # than the writing, and a polite crawl has a different file for almost every page.
+    offsets: list[list[int]] = await wrap(lambda: [_append(workspace, *each) for each in additions])()
+    return offsets
+
+
+def _append(workspace: Path, site: str, length: int, records: int, captures: Sequence[Packed]) -> list[int]:
+    offsets, members = [length], []
+    for doc_id, capture in enumerate(captures, records):
+        members.append(capture.member(offsets[-1], doc_id))
+        offsets.append(offsets[-1] + len(members[-1]))
+    path = site_path(workspace, site)
+    if not length:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab", buffering=0) as file:
+        data = b"".join(members)
+        while data:
+            data = data[file.write(data) :]
+    return offsets
+
+
+def _format_file(workspace: Path) -> Path:
+    return workspace / "repository.format"
+
+
+def _check_format(workspace: Path) -> bool:
+    """Refuse a repository that this release cannot read, and tell whether its version is recorded."""
+    path = _format_file(workspace)
+    found = path.read_text(errors="replace").strip() if path.exists() else ""
+    if found and found != str(FORMAT):
+        raise FormatError(
+            f"{path}: format {found[:20]!r} is not one this release reads ({FORMAT}); upgrade yongyai"
+        )
+    return bool(found)

@@ -1,0 +1,36 @@
+"""Finding one URL's captures in the repository."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from crawler import urls
+from crawler.storage import webbase
+from crawler.storage.capture import REDIRECTS, Capture
+
+
+def captures(workspace: Path, url: str, start: int = 0, end: int | None = None) -> Iterator[Capture]:
+    """Yield those that begin in a range of the site's file, oldest first. A torn tail is passed over."""
+    from crawler.storage.repository import site_path  # It loads asyncio, which would slow every command.
+
+    path = site_path(workspace, urls.site(url))
+    if path.exists():
+        for record in webbase.read(path, start, end):
+            if isinstance(record, webbase.Record) and record.capture.url == url:
+                yield record.capture
+
+
+def capture_at(workspace: Path, url: str, offset: int) -> Capture | None:
+    return next(captures(workspace, url, offset, offset + 1), None)
+
+
+def is_good(capture: Capture) -> bool:
+    """Tell a page or a redirect from a 304 or an error."""
+    return capture.ok or capture.status in REDIRECTS
+
+
+def redirect(capture: Capture) -> str | None:
+    if capture.status not in REDIRECTS:
+        return None
+    from crawler.parse.page import location  # It loads the HTML parser.
+
+    return location(capture)

@@ -1,0 +1,1 @@
+"""A snapshot's files, and the graph that reads them."""

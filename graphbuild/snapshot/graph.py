@@ -1,0 +1,211 @@
+"""A snapshot, opened for reading."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import isnan
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from berkeleydb import db
+
+from crawler import urls
+from crawler.errors import FormatError, UsageError
+from graphbuild.snapshot.catalogue import locate
+from graphbuild.snapshot.columns import (
+    ANCHOR,
+    ATTEMPT,
+    ATTEMPTS_FILE,
+    CAPTURE,
+    LISTED,
+    TOPIC_FILE,
+    Array,
+    Lists,
+    Strings,
+    map_column,
+)
+from graphbuild.snapshot.groups import GroupGraph
+from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
+from graphbuild.snapshot.manifest import Input, read_manifest
+
+
+class Node(msgspec.Struct, gc=False):
+    id: int
+    url: str
+    title: str
+    pagerank: float
+    in_degree: int
+    out_degree: int
+    linking_domains: int  # other than its own
+    fetched: bool
+    merged: int  # how many pages merged into this node; 0 if none did
+    status: int | None  # None if it was never captured
+    seed: bool
+    thai_share: float | None  # None unless fetched
+    topic: float | None  # its relevance, from 0 to 1; None unless a focused crawl scored it
+
+
+class Link(msgspec.Struct, gc=False):
+    """An edge, and the node at its far end."""
+
+    id: int
+    url: str
+    pagerank: float
+    anchor: str
+    nofollow: bool
+
+
+class Anchor(msgspec.Struct, gc=False):
+    text: str
+    count: int  # linking pages
+    domains: int  # linking domains
+
+
+class Graph(Level[Node, Link]):
+    """A snapshot: the graph of its pages, and the way to those of its hosts and domains."""
+
+    link_type = Link
+
+    @classmethod
+    def open(cls, path: str | Path, name: str | None = None) -> Self:
+        """Open a workspace's newest snapshot or the one called `name`, or a snapshot's own folder."""
+        return cls(locate(Path(path), name))
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder, read_manifest(folder), "page")
+        n = self.num_nodes
+        self.labels = Lists(folder, "labels", n, "<u4")
+        self.anchors = Lists(folder, "anchors", n, ANCHOR)
+        self.texts = Strings(folder, "texts", len(self.anchors.values))
+        self.captured = map_column(folder / "captured.bin", "<u4").data
+        self._captures = map_column(folder / "captures.bin", CAPTURE)
+        # For each of `captured`, with NaN where there is none.
+        self.relevance = map_column(folder / TOPIC_FILE, "<f4") if TOPIC_FILE in self.manifest.files else None
+        # The last attempts that are not the captures kept.
+        retried = ATTEMPTS_FILE in self.manifest.files
+        self.attempts = map_column(folder / ATTEMPTS_FILE, ATTEMPT) if retried else np.empty(0, ATTEMPT)
+        self.titles = Strings(folder, "titles", len(self.captured))
+        self._ids = db.DB()
+        self._ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.
+        try:
+            self._ids.open(str(folder / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
+        except db.DBError as error:
+            raise FormatError(f"{folder / 'urls.db'} is unreadable ({error}); run `yongyai build`") from None
+
+    @cached_property
+    def hosts(self) -> GroupGraph:
+        return GroupGraph(self.folder, self.manifest, "host")
+
+    @cached_property
+    def domains(self) -> GroupGraph:
+        return GroupGraph(self.folder, self.manifest, "domain")
+
+    def level(self, name: LevelName) -> Level[Any, Any]:
+        if name == "page":
+            return self
+        if name not in ("host", "domain"):
+            raise UsageError(f"there is no level {name!r}; choose from page, host, domain")
+        return self.hosts if name == "host" else self.domains
+
+    def find(self, url: str) -> int | None:
+        """The id of a URL as people paste it. Without a scheme, the fetched or else better-ranked one."""
+        address = urls.pasted(url)
+        if address is None:
+            return None
+        if not self.manifest.options.keep_query:
+            address = urls.node(address)
+        if url.lstrip().lower().startswith(("http:", "https:")):
+            return self._look_up(address)
+        rest = address.partition(":")[2]
+        found = [id for scheme in ("https", "http") if (id := self._look_up(f"{scheme}:{rest}")) is not None]
+        return max(found, key=lambda id: (self.node(id).fetched, self.scores[id]), default=None)
+
+    def num_anchors(self, id: int) -> int:
+        return len(self.anchors[self._checked(id)])
+
+    def node(self, id: int) -> Node:
+        id = self._checked(id)
+        title, fetched, merged, status, seed, thai_share, topic = "", False, 0, None, False, None, None
+        if (row := find_row(self.captured, id)) is not None:
+            title = self.titles[row]
+            _, _, _, merged, share, status, fetched, seed = self._captures[row].item()
+            status = None if status == LISTED else status
+            thai_share = round(share, 4) if fetched and status else None
+            if self.relevance is not None and not isnan(relevance := self.relevance.item(row)):
+                topic = round(relevance, 4)
+        degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
+        url, score = self.urls[id], self.scores.item(id)
+        return Node(id, url, title, score, *degrees, fetched, merged, status, seed, thai_share, topic)
+
+    def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
+        captured = np.asarray(self.captured)
+        rows = slice(*captured.searchsorted(np.array([first, stop], np.uint32)))
+        ids: Array = captured[rows][np.all([self._captures[flag][rows] for flag in flags], axis=0)]
+        return ids
+
+    def answered(self, statuses: Sequence[int]) -> Array:
+        """The ids of the nodes that have one of some HTTP statuses."""
+        ids: Array = np.asarray(self.captured)[np.isin(self._captures["status"], statuses)]
+        return ids
+
+    def record(self, id: int) -> tuple[str, int] | None:
+        """The input file (relative to the workspace, if inside it) and offset of a node's capture."""
+        if (row := find_row(self.captured, self._checked(id))) is None:
+            return None
+        capture = self._captures[row]
+        return self.inputs[capture["input"]].path, int(capture["offset"])
+
+    def date(self, id: int) -> int | None:
+        """When the capture that `record` names was made, in seconds since 1970."""
+        row = find_row(self.captured, self._checked(id))
+        return None if row is None else int(self._captures[row]["date"])
+
+    @property
+    def workspace(self) -> Path:
+        """Where the relative paths among `inputs` start."""
+        return self.folder.parent.parent
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        return msgspec.json.decode((self.folder / "inputs.json").read_bytes(), type=list[Input])
+
+    def link(self, source: int, target: int) -> Link:
+        label = self.labels[target].item(self.transpose.position(target, source))
+        text = self.texts[self.anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
+        return Link(target, self.urls[target], self.scores.item(target), text, bool(label & 1))
+
+    def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
+        id = self._checked(id)
+        positions = range(self.forward.degree(id))[window(offset, limit)]
+        return [
+            self.link(id, target) for target in self.forward.take(id, np.array(positions, np.int64)).tolist()
+        ]
+
+    def backlink_rows(
+        self, id: int, offset: int = 0, limit: int | None = None, among: Array | None = None
+    ) -> list[Link]:
+        id = self._checked(id)
+        sources, positions = self._ranked_backlinks(id, offset, limit, among)
+        labels = self.labels[id].take(positions).tolist()
+        before = self.anchors.offsets[id] - 1
+        texts = {label: self.texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}
+        # The hottest loop of the API, so it cuts the URLs out itself.
+        data, at = self.urls.data, self.urls.offsets
+        return [
+            Link(source, data[at[source] : at[source + 1]].decode(), score, texts[label], label & 1 == 1)
+            for source, score, label in zip(
+                sources.tolist(), self.scores.take(sources).tolist(), labels, strict=True
+            )
+        ]
+
+    def anchor_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Anchor]:
+        """The non-empty texts of the edges into a node, commonest first. There are `num_anchors(id)` rows."""
+        id = self._checked(id)
+        counts = self.anchors[id][window(offset, limit)].tolist()
+        first = self.anchors.offsets[id] + offset
+        return [Anchor(self.texts[row], *pair) for row, pair in enumerate(counts, first)]
+
+    def _look_up(self, url: str) -> int | None:
+        value = self._ids.get(url.encode())
+        return None if value is None else int.from_bytes(value, "little")

@@ -1,0 +1,130 @@
+"""The host graph and the domain graph, whose nodes are groups of pages."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from crawler import urls
+from graphbuild.snapshot.columns import GROUP, PAGE_RANGE, Array, Lists, map_column
+from graphbuild.snapshot.level import Flag, Level, LevelName, window
+from graphbuild.snapshot.manifest import Manifest
+
+
+class GroupNode(msgspec.Struct, gc=False):
+    """A host or a domain. The fields that only a page has are None."""
+
+    id: int
+    url: str  # its name
+    pagerank: float
+    in_degree: int
+    out_degree: int
+    linking_domains: int
+    fetched: bool
+    seed: bool
+    pages: int
+    fetched_pages: int
+    title: None = None
+    merged: None = None
+
+
+class GroupLink(msgspec.Struct, gc=False):
+    """An edge, and the host or domain at its far end. The fields that only a page edge has are None."""
+
+    id: int
+    url: str  # its name
+    pagerank: float
+    links: int  # page edges
+    anchor: None = None
+    nofollow: None = None
+
+
+class GroupGraph(Level[GroupNode, GroupLink]):
+    """`groups[id]` holds a node's numbers of `pages`, `fetched` pages and `seeds`, and its `domain`'s id.
+
+    `out_links[id]` and `in_links[id]` are its edges' weights, in the order of `outlinks` and `backlinks`.
+    """
+
+    link_type = GroupLink
+
+    def __init__(self, folder: Path, manifest: Manifest, level: LevelName) -> None:
+        super().__init__(folder, manifest, level)
+        n = self.num_nodes
+        self.groups = map_column(folder / f"{level}.groups.bin", GROUP)
+        self.out_links = Lists(folder, f"{level}.out_links", n, "<u4")
+        self.in_links = Lists(folder, f"{level}.in_links", n, "<u4")
+        self._ranges = Lists(folder, f"{level}.ranges", n, PAGE_RANGE)
+        self._runs = map_column(folder / f"{level}.runs.bin", "<u4")
+        self._owners = map_column(folder / f"{level}.owners.bin", "<u4")
+
+    def find(self, url: str) -> int | None:
+        """The id of the host or domain that a name or a URL, as people paste it, belongs to."""
+        if (address := urls.pasted(url)) is None:
+            return None
+        host = urls.host(address)
+        id = self._look_up(host)
+        if id is None and self.level_name == "domain":
+            from crawler.domains import domain  # The list of suffixes takes long to load.
+
+            return self._look_up(domain(host))
+        return id
+
+    def of_pages(self, pages: Array) -> Array:
+        """The id of each page's host or domain."""
+        return self._owners[self._runs.searchsorted(np.asarray(pages, np.uint32), "right") - 1]
+
+    def page_ranges(self, id: int) -> list[range]:
+        """The ids of a node's pages, ascending. Subdomains may stand between `x.th` and `www.x.th`."""
+        return [range(*pair) for pair in self._ranges[self._checked(id)].tolist()]
+
+    def page_runs(self, ids: range) -> tuple[Array, Array]:
+        """The firsts and the stops of the `page_ranges` of many nodes, ascending."""
+        runs = np.flatnonzero((self._owners >= ids.start) & (self._owners < ids.stop))
+        return self._runs[runs], self._runs[runs + 1]
+
+    def under(self, name: str) -> range:
+        """The ids of a name and of all its subdomains."""
+        return range(self._place(name), self._place(f"\x80.{name}"))
+
+    def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
+        counts = [self.groups["seeds" if flag == "seed" else flag][first:stop] for flag in flags]
+        return first + np.flatnonzero(np.all(counts, axis=0))
+
+    def node(self, id: int) -> GroupNode:
+        id = self._checked(id)
+        pages, fetched, seeds, _ = self.groups[id].item()
+        degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
+        return GroupNode(
+            id, self.urls[id], self.scores.item(id), *degrees, fetched > 0, seeds > 0, pages, fetched
+        )
+
+    def link(self, source: int, target: int) -> GroupLink:
+        links = self.out_links[source].item(self.forward.position(source, target))
+        return GroupLink(target, self.urls[target], self.scores.item(target), links)
+
+    def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[GroupLink]:
+        rows = window(offset, limit)
+        return self._links(self.outlinks(id)[rows], self.out_links[id][rows])
+
+    def backlink_rows(
+        self, id: int, offset: int = 0, limit: int | None = None, among: Array | None = None
+    ) -> list[GroupLink]:
+        sources, positions = self._ranked_backlinks(self._checked(id), offset, limit, among)
+        return self._links(sources, self.in_links[id].take(positions))
+
+    def _links(self, ids: Array, weights: Array) -> list[GroupLink]:
+        rows = zip(ids.tolist(), self.scores.take(ids).tolist(), weights.tolist(), strict=True)
+        return [GroupLink(id, self.urls[id], score, links) for id, score, links in rows]
+
+    def _weights(self) -> Array:
+        return self.out_links.values.astype(np.float64)
+
+    def _look_up(self, name: str) -> int | None:
+        id = self._place(name)
+        return id if id < self.num_nodes and self.urls[id] == name else None
+
+    def _place(self, name: str) -> int:
+        labels = name.split(".")[::-1]
+        return bisect_left(range(self.num_nodes), labels, key=lambda id: self.urls[id].split(".")[::-1])

@@ -1,0 +1,129 @@
+"""`cache/` keeps what each batch of records gave when it was parsed, so that none is parsed twice.
+
+An entry is NAME.entry (a CRC-32, then msgpack) and its tables, NAME.N.arrow. Nothing is taken on trust: it
+is used only while the parser, the bytes that were parsed and the tables are all as they were.
+"""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+from isal import isal_zlib
+
+from crawler import urls
+from crawler.parse import page, thai
+from crawler.seeds import tables
+from crawler.storage import capture, members, webbase
+from graphbuild import readers
+from graphbuild.snapshot import columns
+from graphbuild.snapshot.manifest import Damaged
+from graphbuild.tasks import bundles
+
+FORMAT = 1
+
+
+class Source(msgspec.Struct, array_like=True, gc=False):
+    """A range of an input file, and the checksum of its bytes."""
+
+    path: bytes  # Relative to the workspace, if it lies inside.
+    start: int
+    end: int
+    crc: int
+
+
+class StoredTable(msgspec.Struct, array_like=True):
+    crc: int
+    weight: int
+    last_source: int
+    is_link_list: bool
+
+
+class Entry(msgspec.Struct):
+    name: str
+    parser: str
+    sources: list[Source]
+    tables: list[StoredTable] = []
+    records: int = 0
+    dropped: dict[str, int] = {}
+    damage: list[Damaged] = []
+
+
+class Cache:
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace.resolve()
+        self._prefix = os.fsencode(self._workspace) + b"/"
+        self.folder = self._workspace / "cache" / "parsed"
+
+    def spell(self, path: Path) -> bytes:
+        return os.fsencode(path).removeprefix(self._prefix)
+
+    def source_path(self, source: Source) -> Path:
+        return self._workspace / os.fsdecode(source.path)
+
+    def table_path(self, entry: Entry, number: int) -> Path:
+        return self.folder / f"{entry.name}.{number}.arrow"
+
+    def entries(self) -> Iterator[Entry]:
+        """Yield the entries that are whole and come from this parser."""
+        for path in sorted(self.folder.glob("*.entry")):
+            with suppress(OSError, msgspec.DecodeError):
+                data = path.read_bytes()
+                if data[:4] == _crc_bytes(data[4:]):
+                    entry = msgspec.msgpack.decode(data[4:], type=Entry)
+                    if entry.parser == parser_version():
+                        yield entry
+
+    def save(self, entry: Entry) -> None:
+        data = msgspec.msgpack.encode(entry)
+        with bundles.replacing(self.folder / f"{entry.name}.entry") as draft:
+            draft.write_bytes(_crc_bytes(data) + data)
+
+    def holds(self, entry: Entry, sizes: list[int]) -> bool:
+        """Check an entry against its tables, and against its inputs, which now have these sizes."""
+        try:
+            for source, size in zip(entry.sources, sizes, strict=True):
+                path = self.source_path(source)
+                if checksum(path, source.start, source.end) != source.crc:
+                    return False
+                # What follows must be readable alone. It is not if a record was half written last time.
+                if source.end < size and readers.boundary(path, source.end) != source.end:
+                    return False
+            return all(
+                checksum(self.table_path(entry, n)) == table.crc for n, table in enumerate(entry.tables)
+            )
+        except OSError:
+            return False
+
+    def keep_only(self, names: Collection[str]) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for path in self.folder.iterdir():
+            if path.name.partition(".")[0] not in names:
+                path.unlink(missing_ok=True)
+
+
+def checksum(path: Path, start: int = 0, end: int = 2**62) -> int:
+    crc = 0
+    with path.open("rb", buffering=0) as file:
+        file.seek(start)
+        while start < end and (data := file.read(min(end - start, 256 << 10))):
+            crc, start = isal_zlib.crc32(data, crc), start + len(data)
+    return crc
+
+
+@cache
+def parser_version() -> str:
+    """A digest of the code and the libraries that decide what a record gives."""
+    modules = capture, members, page, tables, thai, urls, webbase, columns, bundles
+    files = [Path(module.__file__ or "") for module in modules]
+    files += [*sorted(Path(readers.__file__).parent.glob("*.py")), Path(__file__).with_name("scan.py")]
+    libraries = [version(name) for name in ("ada-url", "selectolax", "w3lib", "warcio")]
+    return hashlib.sha256(repr((FORMAT, libraries, list(map(checksum, files)))).encode()).hexdigest()[:16]
+
+
+def _crc_bytes(data: bytes) -> bytes:
+    return isal_zlib.crc32(data).to_bytes(4, "little")
