@@ -1,17 +1,16 @@
 """What the build benchmarks share."""
 
 import shutil
-import sys
 from pathlib import Path
 
-from benchmarks.measure import Usage, measure
+from benchmarks.measure import YONGYAI, Usage, measure
 from graphbuild import Graph
 
 
 def build(workspace: Path, *options: object) -> tuple[Usage, Graph]:
     """Run the command, after removing the snapshots of earlier runs."""
     shutil.rmtree(workspace / "graphs", ignore_errors=True)
-    usage = measure([Path(sys.executable).with_name("yongyai"), "build", "-d", workspace, *options])
+    usage = measure([YONGYAI, "build", "-d", workspace, *options])
     return usage, Graph.open(workspace)
 
 

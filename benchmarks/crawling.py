@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from benchmarks import debian, nginx
-from benchmarks.measure import Usage, measure
+from benchmarks.measure import YONGYAI, Usage, measure
 
 Command = Callable[[str], Sequence[object]]  # From the proxy's URL to the words of a command.
 
@@ -60,11 +60,10 @@ def run_crawl(web: str, command: Command) -> Run:
 
 
 def yongyai(workspace: Path, *arguments: object) -> Command:
-    program = Path(sys.executable).with_name("yongyai")
     # An empty settings file, so that a yongyai.toml in the current folder changes nothing.
     (settings := workspace / "yongyai.toml").touch()
     options = "-d", workspace, "--config", settings, "--no-build", "--scope", "seeds"
-    return lambda proxy: (program, "crawl", *options, "--proxy", proxy, *arguments)
+    return lambda proxy: (YONGYAI, "crawl", *options, "--proxy", proxy, *arguments)
 
 
 def manuals_web() -> str:

@@ -29,11 +29,11 @@ def unpack(package: str) -> Path:
     return target
 
 
-def sites_folder() -> Path:
-    """Return a folder that holds each of SITES as HOST/path."""
+def sites_folder(sites: dict[str, tuple[str, str]] = SITES) -> Path:
+    """Return a folder that holds each of the sites as HOST/path."""
     folder = DATA / "sites"
     folder.mkdir(parents=True, exist_ok=True)
-    for host, (package, path) in SITES.items():
+    for host, (package, path) in sites.items():
         manual = unpack(package) / "usr/share/doc" / path
         if not (folder / host).is_symlink():
             (folder / host).symlink_to(".." / manual.relative_to(DATA))

@@ -87,5 +87,5 @@ def serve(directives: str) -> Iterator[Server]:
 def _parse(line: str) -> Request:
     end_s, duration_s, host, path, status, content_type, body_bytes = line.split("\t")
     end_ms = round(float(end_s) * 1000)
-    is_page = status == "200" and content_type == "text/html"
+    is_page = status == "200" and content_type.startswith("text/html")
     return Request(end_ms - round(float(duration_s) * 1000), end_ms, host, path, is_page, int(body_bytes))

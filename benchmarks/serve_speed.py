@@ -1,16 +1,13 @@
-"""20 backlinks over HTTP, against Datasette and a bare handler, and one look-up on the command line."""
+"""20 backlinks over HTTP, against Datasette and a bare handler."""
 
 import json
 import re
-import socket
 import sqlite3
 import subprocess
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from statistics import median
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
@@ -19,12 +16,13 @@ import numpy as np
 from benchmarks import repositories
 from benchmarks.building import build
 from benchmarks.folders import scratch
-from benchmarks.measure import measure
+from benchmarks.measure import YONGYAI
+from benchmarks.serving import serving
 from benchmarks.table import print_table
 from graphbuild import Graph
 
-BIN = Path(sys.executable).parent
 HUB = "http://www.site0.ac.th/news/0.html"
+PAGES = 1_010_000
 LINKS_A_PAGE = 10
 ROWS = 20
 SAMPLE = 20_000
@@ -65,10 +63,10 @@ uvloop.run(serve())
 """
 
 
-def write_graph(pages: int, workspace: Path) -> None:
+def write_graph(workspace: Path) -> None:
     """Every page links to the hub, and to others of which a few are far more popular than the rest."""
-    urls = [f"http://www.site{page % 5000}.ac.th/news/{page}.html" for page in range(pages)]
-    targets = (pages * np.random.default_rng(0).random((pages, LINKS_A_PAGE)) ** 3).astype(int)
+    urls = [f"http://www.site{page % 5000}.ac.th/news/{page}.html" for page in range(PAGES)]
+    targets = (PAGES * np.random.default_rng(0).random((PAGES, LINKS_A_PAGE)) ** 3).astype(int)
     links = workspace / "links.tsv"
     with links.open("w") as file:
         for page, url in enumerate(urls):
@@ -89,25 +87,6 @@ def write_sqlite(graph: Graph, path: Path) -> None:
         links = ((id, r.pagerank, r.id, r.anchor, r.nofollow) for id in ids for r in graph.backlink_rows(id))
         database.executemany("insert into links values (?, ?, ?, ?, ?)", links)
         database.execute("create unique index by_url on nodes (url)")
-
-
-@contextmanager
-def serving(*command: object) -> Iterator[str]:
-    """Run a server on a free port of loopback, and give its base URL once it listens."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = probe.getsockname()
-    words = [*map(str, command), "--host", address[0], "--port", str(address[1])]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with suppress(ConnectionError), socket.create_connection(address):
-                    break
-                time.sleep(0.1)
-            else:
-                sys.exit(f"{words[0]} ended with status {server.returncode}")
-            yield f"http://{address[0]}:{address[1]}"
-        finally:
-            server.terminate()
 
 
 def wrk(base: str, paths: Sequence[str], seconds: int) -> tuple[float, str]:
@@ -131,8 +110,10 @@ def over_http(workspace: Path, seconds: int) -> None:
     (workspace / "metadata.json").write_text(json.dumps(canned))
     theirs = ["/links/backlinks.json?" + urlencode({"url": url, "_shape": "objects"}) for url in (HUB, *urls)]
     with (
-        serving(BIN / "yongyai", "serve", "-d", workspace) as yongyai,
-        serving(BIN / "datasette", workspace / "links.db", "-m", workspace / "metadata.json") as datasette,
+        serving(YONGYAI, "serve", "-d", workspace) as yongyai,
+        serving(
+            YONGYAI.with_name("datasette"), workspace / "links.db", "-m", workspace / "metadata.json"
+        ) as datasette,
         serving(sys.executable, "-c", _BARE_SERVER) as bare,
     ):
         for our_path, their_path in zip(ours[:50], theirs, strict=False):
@@ -161,19 +142,6 @@ def _rows(url: str) -> list[dict[str, object]]:
         return json.load(response)["rows"]
 
 
-def on_the_command_line(*workspaces: Path) -> None:
-    rows = {}
-    for workspace in workspaces:
-        times = [measure([BIN / "yongyai", "backlinks", HUB, "-d", workspace]).wall_s for _ in range(7)]
-        rows[f"{Graph.open(workspace).num_edges:,} edges"] = {"median s": f"{median(times):.2f}"}
-    print_table("yongyai backlinks", rows)
-
-
-def workspace_of(pages: int) -> Path:
-    return repositories.kept(f"links-{pages}", lambda workspace: write_graph(pages, workspace))
-
-
 if __name__ == "__main__":
-    small, large = workspace_of(1000), workspace_of(1_010_000)
+    large = repositories.kept(f"links-{PAGES}", write_graph)
     over_http(large, seconds=int(sys.argv[1]) if sys.argv[1:] else 8)
-    on_the_command_line(small, large)

@@ -12,4 +12,4 @@ def print_table(title: str, rows: dict[str, dict[str, str]]) -> None:
     for name, row in rows.items():
         table.add_row(name, *row.values())
     print(title)
-    Console(width=200).print(table)
+    Console(width=300).print(table)
