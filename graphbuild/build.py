@@ -1,8 +1,7 @@
 """A build: from stored pages and link lists to a published snapshot."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,15 +13,15 @@ from crawler.errors import YongyaiError
 from crawler.workers import Workers, available_cores
 from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshot import catalogue
+from graphbuild.snapshot import catalogue, integrity
 from graphbuild.snapshot.manifest import (
     MANIFEST,
     Counts,
-    File,
     Input,
     LevelCounts,
     Manifest,
     Options,
+    sealed,
     write_json,
 )
 from graphbuild.stages.cache import Cache
@@ -93,9 +92,9 @@ def build(
             leftover.unlink()
         # The workers are gone, so PageRank has their memory.
         progress("Ranking", 0, 1)
-        convergence = rank(draft, counts.nodes, budget.ranking_bytes)
+        rankings = [rank(draft, counts.nodes, budget.ranking_bytes)]
         for level, size in levels.items():
-            rank(level_folder(job, level), size.nodes, budget.ranking_bytes)
+            rankings.append(rank(level_folder(job, level), size.nodes, budget.ranking_bytes))
             move_level(job, level, draft)
         progress("Ranking", 1, 1)
         if options.compress:
@@ -114,9 +113,10 @@ def build(
             levels=levels,
             dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
             damage=scanned.damage,
-            pagerank=convergence,
-            files=_checksums(draft),
+            pagerank=next((ranking for ranking in rankings if not ranking.converged), rankings[0]),
+            files=integrity.describe(draft, workspace / catalogue.CACHE),
         )
+        manifest = sealed(manifest)
         write_json(draft / MANIFEST, manifest)
         catalogue.publish(draft, workspace, name)
     return manifest
@@ -191,13 +191,3 @@ def _list_inputs(files: list[Span], workspace: Path, draft: Path) -> None:
     """Apart from the manifest, so that a snapshot of a million sites opens as quickly as any."""
     listed = [Input(spelled(file.path).removeprefix(f"{workspace}/"), file.end) for file in files]
     (draft / "inputs.json").write_bytes(msgspec.json.encode(listed))
-
-
-def _checksums(folder: Path) -> dict[str, File]:
-    def describe(path: Path) -> File:
-        with path.open("rb") as file:
-            return File(path.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest())
-
-    paths = sorted(folder.iterdir())
-    with ThreadPoolExecutor(available_cores()) as threads:
-        return {path.name: file for path, file in zip(paths, threads.map(describe, paths), strict=True)}

@@ -9,6 +9,14 @@ from tests.support.command import Command
 from tests.support.web import Web
 
 
+@pytest.fixture(scope="session", autouse=True)
+def user_cache(tmp_path_factory):
+    """Stands in for `~/.cache`, in subprocesses too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("user-cache")))
+        yield folder
+
+
 @pytest.fixture
 def web():
     """A scripted web. Reach it through `web.proxy`."""

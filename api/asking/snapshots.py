@@ -1,6 +1,7 @@
 """A workspace's snapshots, kept open between questions."""
 
 import os
+import time
 from pathlib import Path
 
 from crawler.errors import NotFoundError
@@ -8,6 +9,7 @@ from graphbuild import Graph
 from graphbuild.snapshot.catalogue import CURRENT, GRAPHS, names
 
 MAX_OPEN = 4
+RECHECK_S = 0.02  # Looking at all of a snapshot's files takes as long as a whole look-up.
 
 
 class NoGraphError(NotFoundError):
@@ -20,23 +22,25 @@ class Snapshots:
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
         self._graphs = str(workspace / GRAPHS)
-        self._open: dict[str, tuple[object, Graph]] = {}
+        self._open: dict[str, tuple[object, float, Graph]] = {}
 
     def get(self, name: str | None = None) -> Graph:
         """The named snapshot, or the newest. One `stat` a call notices a new build at once."""
         key = name or CURRENT
         identity = self._identity(key)
-        known, graph = self._open.pop(key, (None, None))
+        known, checked_at, graph = self._open.pop(key, (None, 0.0, None))
+        if graph is not None and (now := time.monotonic()) >= checked_at + RECHECK_S:
+            checked_at, graph = now, None if graph.is_stale() else graph
         if graph is None or known != identity:
             graph = self._load(name)
-        self._open[key] = identity, graph
+        self._open[key] = identity, checked_at, graph
         if len(self._open) > MAX_OPEN:
             del self._open[next(iter(self._open))]  # The least recently used.
         return graph
 
     def close_removed(self) -> None:
         """Let go of snapshots that were deleted, whose disk space an open map would hold."""
-        for key, (_, graph) in list(self._open.items()):
+        for key, (*_, graph) in list(self._open.items()):
             if not graph.folder.exists():
                 self._open.pop(key, None)
 

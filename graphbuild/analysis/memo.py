@@ -8,45 +8,49 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from graphbuild.snapshot.catalogue import GRAPHS
+from graphbuild.snapshot import integrity
+from graphbuild.snapshot.catalogue import cache_of
 from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.level import Level
+from graphbuild.snapshot.manifest import File
 
-FORMAT = 1
+FORMAT = 2  # Part of a result's name, so those of other formats are never read.
 KEPT_RESULTS = 32  # Anyone may ask with new parameters, and must not fill the disk.
+
+_INDEX = "files.json"
 
 
 def once(
     graph: Level[Any, Any], key: tuple[object, ...], compute: Callable[[], Mapping[str, Array]]
 ) -> Mapping[str, Array]:
     """Return what `compute` gives, or gave before for this key. Only a writable workspace keeps it."""
-    if graph.folder.parent.name != GRAPHS:
+    if (cache := cache_of(graph.folder)) is None:
         return compute()
     identity = FORMAT, graph.level_name, [file.sha256 for file in graph.manifest.files.values()], key
-    folder = (
-        graph.folder.parents[1]
-        / "cache"
-        / "results"
-        / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
-    )
-    with suppress(OSError, ValueError, EOFError):
-        names = (folder / "names").read_text().split()
-        return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in names}
+    folder = cache / "results" / hashlib.sha256(repr(identity).encode()).hexdigest()[:32]
+    with suppress(OSError, ValueError, EOFError, msgspec.DecodeError):
+        names, files = msgspec.json.decode(
+            (folder / _INDEX).read_bytes(), type=tuple[list[str], dict[str, File]]
+        )
+        if files.keys() == {f"{name}.npy" for name in names} and not integrity.altered(folder, files, cache):
+            return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in names}
     result = compute()
     with suppress(OSError):
-        _store(folder, result)
+        _store(folder, result, cache)
     return result
 
 
-def _store(folder: Path, result: Mapping[str, Array]) -> None:
+def _store(folder: Path, result: Mapping[str, Array], cache: Path) -> None:
     draft = folder.with_name(f"{folder.name}.{os.urandom(4).hex()}")
     draft.mkdir(parents=True)
     try:
         for name, values in result.items():
             np.save(draft / f"{name}.npy", values, allow_pickle=False)
-        (draft / "names").write_text(" ".join(result))
+        index = list(result), integrity.describe(draft, cache)
+        (draft / _INDEX).write_bytes(msgspec.json.encode(index))
         shutil.rmtree(folder, ignore_errors=True)
         draft.rename(folder)
     finally:

@@ -17,6 +17,7 @@ from graphbuild.settings import BuildSettings
 from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest, Options, read_json, write_json
 
 GRAPHS = "graphs"
+CACHE = "cache"
 CURRENT = "current"
 MAX_NAME_BYTES = 200
 
@@ -37,6 +38,11 @@ def locate(path: Path, name: str | None = None) -> Path:
     if known := names(path):
         raise NotFoundError(f"there is no graph named {wanted!r}; choose one of {', '.join(known[-10:])}")
     raise NotFoundError("this workspace has no graph yet; run `yongyai crawl SEEDS` or `yongyai build`")
+
+
+def cache_of(snapshot: Path) -> Path | None:
+    """The cache of the workspace that a snapshot lies in, if it lies in one."""
+    return snapshot.parents[1] / CACHE if snapshot.parent.name == GRAPHS else None
 
 
 def check_name(workspace: Path, name: str) -> None:

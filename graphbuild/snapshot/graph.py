@@ -12,7 +12,8 @@ from berkeleydb import db
 
 from crawler import urls
 from crawler.errors import FormatError, UsageError
-from graphbuild.snapshot.catalogue import locate
+from graphbuild.snapshot import integrity
+from graphbuild.snapshot.catalogue import cache_of, locate
 from graphbuild.snapshot.columns import (
     ANCHOR,
     ATTEMPT,
@@ -27,7 +28,7 @@ from graphbuild.snapshot.columns import (
 )
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
-from graphbuild.snapshot.manifest import Input, read_manifest
+from graphbuild.snapshot.manifest import REMEDY, Input, read_manifest
 
 
 class Node(msgspec.Struct, gc=False):
@@ -73,7 +74,11 @@ class Graph(Level[Node, Link]):
         return cls(locate(Path(path), name))
 
     def __init__(self, folder: Path) -> None:
-        super().__init__(folder, read_manifest(folder), "page")
+        manifest = read_manifest(folder)
+        self._stamps = integrity.stamps(folder, manifest.files)
+        if altered := integrity.altered(folder, manifest.files, cache_of(folder)):
+            raise FormatError(f"{folder / altered[0]} does not have the checksum it was built with; {REMEDY}")
+        super().__init__(folder, manifest, "page")
         n = self.num_nodes
         self.labels = Lists(folder, "labels", n, "<u4")
         self.anchors = Lists(folder, "anchors", n, ANCHOR)
@@ -92,6 +97,13 @@ class Graph(Level[Node, Link]):
             self._ids.open(str(folder / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
         except db.DBError as error:
             raise FormatError(f"{folder / 'urls.db'} is unreadable ({error}); run `yongyai build`") from None
+
+    def is_stale(self) -> bool:
+        """Whether a file was written to or removed since it was opened, so that it is not safe to read."""
+        try:
+            return integrity.stamps(self.folder, self._stamps) != self._stamps
+        except OSError:
+            return True
 
     @cached_property
     def hosts(self) -> GroupGraph:

@@ -1,7 +1,9 @@
 """manifest.json: what a snapshot was made from, what was left out, and what its files must be."""
 
+import hashlib
+import os
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -9,9 +11,12 @@ from crawler.errors import FormatError
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+REMEDY = "copy the snapshot again or run `yongyai build`"
+
+_DATA_FILES = (".bin", ".idx", ".zst", ".toc", ".db", "inputs.json")
 
 
-class Options(msgspec.Struct, frozen=True):
+class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The build options that a workspace remembers."""
 
     keep_query: bool = False
@@ -70,8 +75,9 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     dropped: dict[str, int]  # by reason
     damage: list[Damaged]  # the first places; dropped["damaged_records"] counts them all
     scheduling: float | None = None  # the share of a cluster build's time
-    pagerank: Convergence
+    pagerank: Convergence  # of the pages, or else of a level that did not converge
     files: dict[str, File]
+    seal: str | None = None  # See `_seal`. Early snapshots have none.
 
 
 class _Versioned(msgspec.Struct):
@@ -94,7 +100,7 @@ def read_json(path: Path, kind: type[Stored], remedy: str) -> Stored:
         return msgspec.json.decode(data, type=kind)
     except FileNotFoundError:
         raise FormatError(f"{path} is missing; {remedy}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FormatError(f"{path} is damaged ({error}); {remedy}") from None
 
 
@@ -102,14 +108,44 @@ def write_json(path: Path, value: object) -> None:
     path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
 
 
+def sealed(manifest: Manifest) -> Manifest:
+    return msgspec.structs.replace(manifest, seal=_seal(msgspec.to_builtins(manifest)))
+
+
 def read_manifest(snapshot: Path) -> Manifest:
-    """Read a snapshot's manifest, and check that each of its files has the size it was written with."""
-    remedy = "copy the snapshot again or run `yongyai build`"
-    manifest = read_json(snapshot / MANIFEST, Manifest, remedy)
+    """Read a snapshot's manifest, and check it against itself and the names and sizes of the files."""
+    path = snapshot / MANIFEST
+    manifest = read_json(path, Manifest, REMEDY)
+    with os.scandir(snapshot) as entries:
+        sizes = {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
     for name, expected in manifest.files.items():
-        path = snapshot / name
-        if not path.is_file():
-            raise FormatError(f"{path} is missing; {remedy}")
-        if (size := path.stat().st_size) != expected.size:
-            raise FormatError(f"{path} has {size:,} bytes instead of {expected.size:,}; {remedy}")
+        if name not in sizes:
+            raise FormatError(f"{snapshot / name} is missing; {REMEDY}")
+        if sizes[name] != expected.size:
+            raise FormatError(
+                f"{snapshot / name} has {sizes[name]:,} bytes instead of {expected.size:,}; {REMEDY}"
+            )
+    # The seal is of the fields as they were written, whatever defaults `Manifest` has gained since.
+    if manifest.seal not in (None, _seal(read_json(path, dict, REMEDY))) or not _counts_fit(manifest):
+        raise FormatError(f"{path} was altered after the build; {REMEDY}")
+    for name in sizes.keys() - manifest.files.keys():
+        if name.endswith(_DATA_FILES) and not name.startswith("."):
+            raise FormatError(f"{snapshot / name} is not in the manifest; move it away, or {REMEDY}")
     return manifest
+
+
+def _seal(fields: dict[str, Any]) -> str:
+    """A digest of what answers rest on and no file's checksum confirms."""
+    facts = [*(fields[key] for key in ("created", "options", "counts", "levels")), sorted(fields["files"])]
+    return hashlib.sha256(msgspec.json.encode(facts, order="sorted")).hexdigest()
+
+
+def _counts_fit(manifest: Manifest) -> bool:
+    """Check the counts by which arrays are sized, which matters where there is no seal."""
+    counts, levels = manifest.counts, manifest.levels
+    if levels.keys() != {"host", "domain"} or counts.hosts != levels["host"].nodes:
+        return False
+    items = {"ranking.bin": counts.nodes, "labels.bin": counts.edges}
+    for name, level in levels.items():
+        items |= {f"{name}.ranking.bin": level.nodes, f"{name}.out_links.bin": level.edges}
+    return all(name in manifest.files and manifest.files[name].size == 4 * n for name, n in items.items())

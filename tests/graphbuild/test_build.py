@@ -11,11 +11,14 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.structs import replace
 
 from crawler.errors import FormatError, NotFoundError, UsageError, YongyaiError
+from crawler.workers import Workers
 from graphbuild import Graph
 from graphbuild.build import NothingToBuildError, build
 from graphbuild.settings import BuildSettings
+from graphbuild.stages.rank import rank
 from tests.graphbuild.records import answer, graph_of, page, redirect, write
 
 SITE = [
@@ -65,6 +68,14 @@ def test_urls_are_found_as_people_paste_them(graph):
         with pytest.raises(NotFoundError):
             ask()
     assert graph.backlink_rows(2, offset=10**30) == graph.outlink_rows(2) == graph.anchor_rows(2, 1) == []
+
+
+def test_a_host_ranking_that_does_not_converge_is_reported(tmp_path, monkeypatch):
+    def stuck_on_hosts(folder, nodes, memory_bytes):
+        return replace(rank(folder, nodes, memory_bytes), converged=nodes > 1)
+
+    monkeypatch.setattr("graphbuild.build.rank", stuck_on_hosts)
+    assert not graph_of(tmp_path, SITE).manifest.pagerank.converged
 
 
 def test_a_graph_may_have_no_edges(tmp_path):
@@ -171,5 +182,19 @@ def test_a_killed_build_leaves_the_last_snapshot(tmp_path, graph, death):
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
     assert Graph.open(tmp_path).name == "first"
     assert len(visible(tmp_path)) == 3
-    assert graph_of(tmp_path, SITE, name="second").num_nodes == 4
+    files = graph_of(tmp_path, SITE, name="second").manifest.files
     assert visible(tmp_path) == ["current", "first", "second"]
+    assert files == build(tmp_path, settings=BuildSettings(from_scratch=True)).files != graph.manifest.files
+
+
+def test_a_worker_killed_in_a_stage_is_replaced_and_changes_no_file(tmp_path, graph, monkeypatch):
+    workers = Workers(1)
+    monkeypatch.setattr("graphbuild.build.Workers", lambda count: workers)
+
+    def kill(stage, done, total):
+        if (stage, done) == ("Writing nodes", 1):
+            workers._workers[0]._process.kill()
+
+    first = workers._workers[0]._process
+    assert build(tmp_path, progress=kill).files == graph.manifest.files
+    assert workers._workers[0]._process is not first

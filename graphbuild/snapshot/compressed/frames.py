@@ -15,6 +15,7 @@ import zstandard
 from crawler.errors import FormatError
 from graphbuild.snapshot.columns import Array, map_file
 from graphbuild.snapshot.compressed.merging import CHUNK, MAX_EDGE_BYTES, ROWS, split
+from graphbuild.snapshot.manifest import REMEDY
 
 LEVEL = 15  # Level 19 takes twice the time to save 0.2%.
 DICTIONARY_BYTES = 1 << 14
@@ -119,4 +120,4 @@ def _offsets(sizes: Array) -> Array:
 
 
 def _damaged(path: Path) -> FormatError:
-    return FormatError(f"{path} is damaged; copy the snapshot again or run `yongyai build`")
+    return FormatError(f"{path} is damaged; {REMEDY}")
