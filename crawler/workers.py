@@ -108,8 +108,8 @@ class Worker:
 
     def _start(self) -> None:
         self._connection, theirs = Pipe()
-        with theirs, tempfile.TemporaryFile() as shared:
-            shared.truncate(8)
+        with theirs, tempfile.TemporaryFile(buffering=0) as shared:
+            shared.write(bytes(8))  # A hole would be filled through the map, by SIGBUS on a full disk.
             self._step = _step_number(shared.fileno())
             descriptors = theirs.fileno(), shared.fileno()
             self._process = subprocess.Popen(

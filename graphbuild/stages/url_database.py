@@ -17,7 +17,7 @@ PAGE_BYTES = 8192
 SCRUBBED_PAGES = 512  # At a time.
 
 # Berkeley DB's page layout, from its db_page.h.
-_FILE_ID = slice(52, 72)
+_FILE_ID, _META_BYTES = slice(52, 72), 512
 _ENTRIES_HALF, _FREE_END_HALF, _TYPE_BYTE, _HEADER_BYTES = 10, 11, 25, 26
 _INTERNAL_PAGE, _LEAF_PAGE, _OVERFLOW_PAGE = 3, 5, 7
 _OVERFLOW_ITEM, _LEAF_ITEM_BYTES, _LINK_ITEM_BYTES = 3, 3, 12
@@ -44,11 +44,18 @@ def write_url_database(job: Job, snapshot: Path, nodes: int) -> None:
 
 def _make_reproducible(path: Path, digest: bytes) -> None:
     """The library takes the file's id from the clock, and leaves stray process memory in unused bytes."""
-    pages = np.asarray(np.memmap(path, np.uint8, "r+")).reshape(-1, PAGE_BYTES)
-    pages[0, _FILE_ID] = list(digest[: _FILE_ID.stop - _FILE_ID.start])
-    pages[0, 512:] = 0
-    for first in range(1, len(pages), SCRUBBED_PAGES):
-        _zero_unused(pages[first : first + SCRUBBED_PAGES])
+    # Not through a memory map, where a full copy-on-write disk would be a SIGBUS.
+    with path.open("r+b") as file:
+        header = bytearray(file.read(_META_BYTES))
+        header[_FILE_ID] = digest[: _FILE_ID.stop - _FILE_ID.start]
+        file.seek(0)
+        file.write(header.ljust(PAGE_BYTES, b"\0"))
+        buffer = np.empty((SCRUBBED_PAGES, PAGE_BYTES), np.uint8)
+        while size := file.readinto(buffer.data):
+            pages = buffer[: size // PAGE_BYTES]
+            _zero_unused(pages)
+            file.seek(-size, os.SEEK_CUR)
+            file.write(pages.data)
 
 
 def _zero_unused(pages: Array) -> None:
