@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ FORMAT = 1
 
 T = TypeVar("T")
 
+_REBUILD = "delete it, and `yongyai crawl` will rebuild it from the repository"
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE urls (             -- See frontier.Entry. The id counts in order of discovery.
@@ -44,9 +45,10 @@ def open_for_crawl(workspace: Path) -> sqlite3.Connection:
     path = path_in(workspace)
     db = sqlite3.connect(path, check_same_thread=False)
     try:
+        version = _version(db, path)  # First, since the pragmas would change a newer file.
         # A power cut may take the last commits, which recovery replays, but cannot damage the file.
         db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536")
-        if not _version(db, path):
+        if not version:
             db.executescript(_SCHEMA)
     except BaseException:
         db.close()
@@ -93,18 +95,34 @@ def _begin_reading(path: Path, options: str, pragmas: str = "") -> sqlite3.Conne
 
 @contextmanager
 def worded_errors(workspace: Path) -> Iterator[None]:
-    """Turn SQLite's complaints about the disk or the file into advice."""
+    """Turn failures that come from the disk or the file into advice."""
+    path = path_in(workspace)
     try:
         yield
-    except sqlite3.DatabaseError as error:
+    except (YongyaiError, OSError, sqlite3.ProgrammingError):
+        raise
+    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
         kind = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-        if kind.startswith(("CORRUPT", "NOTADB")):
-            advice = "delete it, and `yongyai crawl` will rebuild it from the repository"
-        elif kind.startswith(("FULL", "IOERR", "READONLY", "CANTOPEN")):
+        if kind.startswith(("FULL", "IOERR", "READONLY", "CANTOPEN")):
             advice = "check that the disk has room and can be written to, then run the same command"
+        elif kind.startswith(("BUSY", "LOCKED")):
+            advice = "close the program that has it open, then run the same command"
         else:
+            advice = _REBUILD
+        raise YongyaiError(f"{path}: {error}; {advice}") from error
+    except Exception as error:
+        # SQLite keeps no checksums, so a damaged row may fail far from where it was read.
+        if _is_sound(workspace):
             raise
-        raise YongyaiError(f"{path_in(workspace)}: {error}; {advice}") from error
+        raise FormatError(f"{path} is damaged; {_REBUILD}") from error
+
+
+def _is_sound(workspace: Path) -> bool:
+    try:
+        with closing(open_for_reading(workspace)) as db:
+            return db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
+    except sqlite3.DatabaseError:
+        return False
 
 
 def _version(db: sqlite3.Connection, path: Path) -> int:

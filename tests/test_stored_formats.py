@@ -1,0 +1,133 @@
+"""A workspace of an earlier release goes on working, and one of a later release is refused untouched."""
+
+import json
+import sqlite3
+import tarfile
+from contextlib import closing
+from pathlib import Path
+
+import networkx as nx
+import pytest
+
+from api.monitoring.status import status
+from crawler.errors import FormatError, YongyaiError
+from crawler.topic.model import Topic
+from graphbuild import Graph
+from graphbuild.build import build
+from tests.support.crawling import Crawler
+
+HOME, NEWS, LATER = (
+    "http://a.test/",
+    "http://a.test/%E0%B8%82%E0%B9%88%E0%B8%B2%E0%B8%A7",
+    "http://a.test/later",
+)
+EDGES = {
+    *((HOME, url) for url in (NEWS, f"{HOME}flaky", f"{HOME}private", "http://b.test/home")),
+    (NEWS, HOME),
+    ("http://b.test/", "http://b.test/home"),
+    ("http://b.test/home", f"{NEWS}?from=b"),
+}
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    with tarfile.open(Path(__file__).parent / "fixtures/format-1/workspace.tar.xz") as archive:
+        archive.extractall(tmp_path / "data", filter="data")
+    return tmp_path / "data"
+
+
+def edges(graph):
+    return {(graph.url(id), link.url) for id in range(graph.num_nodes) for link in graph.outlink_rows(id)}
+
+
+def contents(workspace):
+    files = (path for path in workspace.rglob("*") if path.is_file() and not path.name.endswith("lock"))
+    return {path: path.read_bytes() for path in files if not path.name.endswith(("-shm", "-wal"))}
+
+
+@pytest.mark.parametrize("name", ["plain", "compressed", None])
+def test_its_snapshots_give_the_known_answers(workspace, name):
+    graph = Graph.open(workspace, name)
+    assert (graph.name, edges(graph)) == (name or "compressed", EDGES)
+    scores = {row.url: row.pagerank for row in graph.ranked_rows()}
+    assert scores == pytest.approx(nx.pagerank(nx.DiGraph(EDGES), tol=1e-12, max_iter=500), abs=1e-6)
+    home, flaky = graph.node(graph.id(HOME)), graph.node(graph.id("a.test/flaky"))
+    assert (home.title, home.seed, home.topic > 0.5, flaky.topic < 0.5) == ("หน้าแรก", True, True, True)
+    assert (flaky.status, graph.attempts[["id", "status"]].tolist()) == (200, [(flaky.id, 403)])
+    link = graph.link(home.id, graph.id("b.test/home"))
+    assert (link.anchor, link.nofollow) == ("B", True)
+    for level in graph.hosts, graph.domains:
+        assert edges(level) == {("a.test", "b.test"), ("b.test", "a.test")}
+
+
+def test_its_topic_model_scores(workspace):
+    topic = Topic.load(workspace / "chemistry.topic")
+    assert topic.score("acid molecule reaction oxide") > topic.threshold > topic.score("king football guitar")
+
+
+def test_its_crawl_resumes_and_is_built_with_the_remembered_options(workspace, web):
+    assert ("queued", 2) in [(fact.name, fact.count) for fact in status(workspace).read(0, 99)]
+    web.links(LATER, HOME)
+    Crawler(workspace, web.proxy)(topic=str(workspace / "chemistry.topic"))
+    assert LATER in web.requested()
+    assert not {HOME, NEWS} & set(web.requested())
+    assert "forward.zst" in build(workspace).files
+    assert edges(Graph.open(workspace)) == EDGES | {(LATER, HOME)}
+
+
+def make_newer(path):
+    if path.suffix == ".sqlite":
+        with closing(sqlite3.connect(path)) as db:
+            db.executescript("PRAGMA journal_mode = DELETE; PRAGMA user_version = 2")
+    elif path.suffix == ".format":
+        path.write_text("2\n")
+    else:
+        path.write_text(
+            json.dumps({"format": "yongyai topic" if path.suffix == ".topic" else 2, "version": 2})
+        )
+
+
+@pytest.mark.parametrize(
+    ("file", "readers"),
+    [
+        ("graphs/compressed/manifest.json", ["open"]),
+        ("repository.format", ["crawl", "build"]),
+        ("crawl.sqlite", ["crawl", "status"]),
+        ("build.json", ["build"]),
+        ("chemistry.topic", ["crawl"]),
+    ],
+)
+def test_a_newer_format_is_refused_and_nothing_is_changed(workspace, web, file, readers):
+    def crawl(workspace):
+        Crawler(workspace, web.proxy)(topic=str(workspace / "chemistry.topic"))
+
+    make_newer(workspace / file)
+    before = contents(workspace)
+    for reader in readers:
+        with pytest.raises(FormatError, match=f"{file}.*upgrade yongyai"):
+            {"open": Graph.open, "crawl": crawl, "build": build, "status": status}[reader](workspace)
+    assert contents(workspace) == before
+
+
+def test_a_misspelt_option_in_build_json_is_not_taken_for_the_default(workspace):
+    path = workspace / "build.json"
+    path.write_text(path.read_text().replace("keep_query", "keep_querx"))
+    with pytest.raises(FormatError, match=r"build\.json is damaged"):
+        build(workspace)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE sites SET record = replace(record, '{', '[')",
+        "UPDATE facts SET value = '{'",
+        "UPDATE facts SET value = CAST(x'22ff22' AS TEXT)",
+        "DROP TABLE facts",
+    ],
+)
+def test_a_damaged_crawl_database_is_named_with_the_remedy(workspace, web, damage):
+    with closing(sqlite3.connect(workspace / "crawl.sqlite")) as db, db:
+        db.execute(damage)
+    for read in lambda: status(workspace), Crawler(workspace, web.proxy):
+        with pytest.raises(YongyaiError, match=r"crawl\.sqlite.*delete it"):
+            read()
