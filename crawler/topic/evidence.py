@@ -1,31 +1,32 @@
 """The strategy link-evidence: a queued URL is judged by what all the links to it say.
 
-The table `dossiers` holds what is known of each URL until it is fetched, and `apprentice` what has been
-learnt. Both are saved in the frontier's transactions, so a crawl resumes in the order it would have kept.
+The table `dossiers` holds what is known of each URL until it is fetched, `parents` the pages whose links
+are entered there, and `apprentice` what has been learnt. All are saved in the frontier's transactions.
 """
 
 import sqlite3
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from crawler.frontier.queues import Entry, Frontier
-from crawler.topic.clues import NO_CLUE, Clues, describe
+from crawler.topic.clues import NO_CLUE, Clues
 from crawler.topic.model import Topic
 
 if TYPE_CHECKING:
     from crawler.intake.digest import Visit
 
-__all__ = ["Clues", "Evidence", "describe", "forget"]
+__all__ = ["Clues", "Evidence", "forget"]
 
 _REVIEWED = 500  # URLs judged again at a review: so many of a site's best, and so many more in turn.
 _MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.
 _TOLERANCE = 0.1  # A smaller change in a URL's log odds is not worth a write.
 
+_Row = tuple[int, str, float, bytes]  # A queued URL's id, address, priority and dossier.
+
 
 def forget(db: sqlite3.Connection) -> None:
-    for table in ("dossiers", "apprentice"):
+    for table in ("dossiers", "parents", "apprentice"):
         db.execute(f"DROP TABLE IF EXISTS {table}")
 
 
@@ -35,6 +36,7 @@ class Evidence:
 
         self._db, self._frontier = db, frontier
         db.execute("CREATE TABLE IF NOT EXISTS dossiers (id INTEGER PRIMARY KEY, dossier BLOB NOT NULL)")
+        db.execute("CREATE TABLE IF NOT EXISTS parents (id INTEGER PRIMARY KEY)")
         db.execute("CREATE TABLE IF NOT EXISTS apprentice (weights BLOB, lessons, review_at, reviewed_id)")
         weights, *counts = db.execute("SELECT * FROM apprentice").fetchone() or (None, 0, _MIN_GAP, 0)
         self._lessons, self._review_at, self._reviewed_id = map(int, counts)
@@ -48,16 +50,16 @@ class Evidence:
             entry.priority = min(entry.priority, -1)
         else:
             self._learn(entry, relevance)
-        if rows := self._db.execute(_LINKED, (msgspec.json.encode(visit.links).decode(),)).fetchall():
-            ids, links, priorities, stored = zip(*rows, strict=True)
-            known = visit.clues or {}
-            dossiers = self._apprentice.add_parent(
-                stored, [known.get(url, NO_CLUE) for url in links], relevance
-            )
-            self._db.executemany(_STORE, zip(ids, dossiers, strict=True))
-            self._rank(links, priorities, dossiers)
+        if visit.links:
+            self._add_parent(entry, visit.links, visit.clues or {}, relevance)
         if self._lessons >= self._review_at:
             self._review(entry.site)
+
+    def review_all(self) -> None:
+        last_id = 0
+        while rows := self._db.execute(_IN_TURN, (last_id, _REVIEWED)).fetchall():
+            self._rank(rows)
+            last_id = rows[-1][0]
 
     def save(self) -> None:
         if self._lessons != self._saved_lessons:
@@ -73,22 +75,32 @@ class Evidence:
             self._apprentice.learn(dossier, relevance)
             self._lessons += 1
 
+    def _add_parent(self, entry: Entry, links: list[str], clues: Clues, relevance: float) -> None:
+        """A dossier does not name its parents, so a page that is read again only opens new ones."""
+        is_new = self._db.execute("INSERT OR IGNORE INTO parents VALUES (?)", (entry.id,)).rowcount
+        rows = self._db.execute(_LINKED, (msgspec.json.encode(links).decode(),)).fetchall()
+        if not is_new:
+            self._rank([row for row in rows if row[3]])  # A shorter way to them may have moved them.
+            rows = [row for row in rows if not row[3]]
+        if rows:
+            ids, urls, priorities, stored = zip(*rows, strict=True)
+            dossiers = self._apprentice.add_parent(stored, [clues.get(u, NO_CLUE) for u in urls], relevance)
+            self._db.executemany(_STORE, zip(ids, dossiers, strict=True))
+            self._rank(list(zip(ids, urls, priorities, dossiers, strict=True)))
+
     def _review(self, site: int) -> None:
         """Give queued URLs the benefit of later lessons, at a cost that does not grow with the queue."""
         self._review_at = self._lessons + min(max(self._lessons // 10, _MIN_GAP), _MAX_GAP)
         in_turn = self._db.execute(_IN_TURN, (self._reviewed_id, _REVIEWED)).fetchall()
         self._reviewed_id = in_turn[-1][0] if len(in_turn) == _REVIEWED else 0
-        if rows := in_turn + self._db.execute(_BEST, (site, _REVIEWED)).fetchall():
-            _, links, priorities, dossiers = zip(*rows, strict=True)
-            self._rank(links, priorities, dossiers)
+        self._rank(in_turn + self._db.execute(_BEST, (site, _REVIEWED)).fetchall())
 
-    def _rank(self, links: Sequence[str], priorities: Sequence[float], dossiers: Sequence[bytes]) -> None:
+    def _rank(self, rows: list[_Row]) -> None:
+        chances = self._apprentice.judge([dossier for _, _, _, dossier in rows])
         self._frontier.set_priorities(
             {
                 url: -chance
-                for url, priority, chance in zip(
-                    links, priorities, self._apprentice.judge(dossiers), strict=True
-                )
+                for (_, url, priority, _), chance in zip(rows, chances, strict=True)
                 if abs(chance + priority) > _TOLERANCE * chance * (1 - chance)
             }
         )

@@ -10,7 +10,7 @@ from crawler.frontier.database import Facts
 from crawler.frontier.queues import Entry, Frontier
 from crawler.parse.page import Document
 from crawler.settings import CrawlSettings, Strategy
-from crawler.topic import evidence
+from crawler.topic import clues, evidence
 from crawler.topic.model import Topic
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Aim(NamedTuple):
         visit.score = topic.score(document.text())
         visit.relevance = topic.relevance(visit.score)
         if self.wants_clues:
-            visit.clues = evidence.describe(topic, document)
+            visit.clues = clues.describe(topic, document)
 
 
 @lru_cache(maxsize=4)
@@ -46,24 +46,31 @@ def _model(aim: Aim) -> Topic:
 
 
 def start(db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -> "Focus | None":
-    """Return the crawl's focus, if it has one. Another topic or strategy than last time starts level."""
+    """Return the crawl's focus, if it has one. Another topic or strategy than last time starts level.
+
+    What link-evidence has learnt is kept until it runs for another topic.
+    """
     aim, facts = Aim.of(settings), Facts(db)
     focus = f"{settings.strategy} {aim.checksum if aim else ''}" if settings.strategy else ""
-    if facts.get("focus", str, "") != focus:
+    if (last_focus := facts.get("focus", str, "")) != focus:
         facts.set("focus", focus)
         frontier.reset_priorities()
-        evidence.forget(db)
-    return Focus(db, frontier, settings.strategy, aim) if settings.strategy else None
+    learnt = None
+    if aim and aim.wants_clues:
+        if facts.get("learnt_for", str, last_focus) != focus:
+            evidence.forget(db)
+        facts.set("learnt_for", focus)
+        learnt = evidence.Evidence(db, frontier, _model(aim))
+        if last_focus != focus:
+            learnt.review_all()
+    return Focus(frontier, settings.strategy, learnt) if settings.strategy else None
 
 
 class Focus:
     """The strategies. Each sets priorities in the one frontier, where the lowest goes first."""
 
-    def __init__(
-        self, db: sqlite3.Connection, frontier: Frontier, strategy: Strategy, aim: Aim | None
-    ) -> None:
-        self._frontier, self._strategy = frontier, strategy
-        self._evidence = evidence.Evidence(db, frontier, _model(aim)) if aim and aim.wants_clues else None
+    def __init__(self, frontier: Frontier, strategy: Strategy, learnt: evidence.Evidence | None) -> None:
+        self._frontier, self._strategy, self._evidence = frontier, strategy, learnt
 
     def priority(self, visit: "Visit", depth: int) -> float:
         """Return the priority with which a page's new links join the queue."""

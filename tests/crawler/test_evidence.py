@@ -1,10 +1,12 @@
 """What link-evidence makes of links, and what it learns."""
 
 import shutil
+import signal
 
 import pytest
 
 from crawler.topic.training import train
+from tests.support.web import Response
 
 TEXTS = {
     "english": ("acid molecule reaction solvent ", "football league goal striker "),
@@ -20,9 +22,9 @@ SITE = "http://a.test/"
 def follow(web, crawl, tmp_path):
     """Crawl from the site's front page, and return the paths of all else that was asked for, in order."""
 
-    def run(on=ON, off=OFF, **settings):
+    def run(on=ON, off=OFF, seeds=(SITE,), **settings):
         train([on * n for n in range(1, 21)], [off * n for n in range(1, 21)]).save(tmp_path / "topic")
-        crawl(SITE, topic=str(tmp_path / "topic"), strategy="link-evidence", concurrency=1, **settings)
+        crawl(*seeds, topic=str(tmp_path / "topic"), strategy="link-evidence", concurrency=1, **settings)
         return [url.removeprefix(SITE) for url in web.requested() if url != SITE]
 
     return run
@@ -59,6 +61,28 @@ def test_one_relevant_parent_outweighs_many_others(web, follow):
 
 
 @pytest.fixture
+def two_and_three(web, follow):
+    """Five like pages are fetched. Two of them link to one queued URL, and three to another."""
+    web.page(SITE, ON + GAP + "".join(link(n, ON) for n in range(5)))
+    for n in range(5):
+        web.page(f"{SITE}{n}", ON + GAP + link("two" if n < 2 else "three"))
+    assert sorted(follow(max_pages=6)) == list("01234")
+
+
+def test_pages_found_nearer_to_a_seed_are_not_parents_twice(two_and_three, follow):
+    assert follow(seeds=[SITE + "0", SITE + "1"])[5:] == ["three", "two"]
+
+
+def test_refreshed_pages_are_not_parents_twice_but_their_new_links_count(web, two_and_three, follow):
+    web.page(SITE + "0", ON + GAP + link("two") + GAP + link("off", OFF) + GAP + link("on", ON))
+    for n in (2, 3, 4):
+        web.route(f"{SITE}{n}", Response(status=304))
+    order = follow(refresh=True)
+    assert order.index("three") < order.index("two")
+    assert order.index("on") < order.index("off")
+
+
+@pytest.fixture
 def two_kinds(web):
     """Only a link's class tells where it leads, and all are queued before anything is learnt."""
     web.page(SITE, "".join(link(n, kind="advert" if n % 3 else "story") for n in range(90)))
@@ -83,3 +107,24 @@ def test_a_resumed_crawl_keeps_the_order_of_an_unbroken_one(two_kinds, crawl, fo
     for pages in (8, 15, 26):
         follow(max_pages=pages)
     assert follow()[len(unbroken) :] == unbroken
+
+
+def test_a_run_without_the_topic_loses_nothing_that_was_learnt(two_kinds, crawl, follow):
+    follow(max_pages=21)
+    crawl(max_pages=22, concurrency=1)
+    assert [int(path) % 3 for path in follow(max_pages=30)[21:]] == [0] * 8
+
+
+def test_a_killed_crawl_keeps_the_order_of_an_unbroken_one(web, two_kinds, crawl, follow, yongyai, tmp_path):
+    unbroken = follow()
+    shutil.rmtree(crawl.workspace)
+    follow(max_pages=15)  # So that there is both a saved apprentice and a tail to replay.
+    fatal = unbroken[30]
+    web.route(SITE + fatal, lambda request: request.stall())
+    options = "--topic", tmp_path / "topic", "--proxy", web.proxy, "--delay", 0, "--concurrency", 1
+    process = yongyai.start("crawl", "-d", crawl.workspace, *options)
+    web.wait_until(lambda: web.requested().count(SITE + fatal) == 2)
+    process.kill()
+    assert process.wait() == -signal.SIGKILL
+    web.page(SITE + fatal, OFF if int(fatal) % 3 else ON)
+    assert follow()[len(unbroken) :] == unbroken[:31] + unbroken[30:]
