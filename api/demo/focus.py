@@ -8,10 +8,10 @@ from urllib.parse import unquote
 from api.demo.sites import Page, load_content, pages
 from api.demo.web import SampleWeb
 from crawler.crawl import Crawl
-from crawler.parse.page import parse
 from crawler.settings import CrawlSettings, Strategy
 from crawler.storage import repository, webbase
 from crawler.storage.capture import Capture
+from crawler.topic.model import page_text
 from crawler.topic.training import train
 
 SUBJECT = "chemistry"
@@ -45,9 +45,7 @@ async def compare_strategies(web: SampleWeb) -> Comparison:
 
 def _text(page: Page) -> str:
     head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset={page.charset}".encode()
-    texts: list[str] = []
-    parse(Capture(page.url, 0, 200, head, page.body), lambda document: texts.append(document.text()))
-    return texts[0]
+    return page_text(Capture(page.url, 0, 200, head, page.body))
 
 
 async def _crawl(web: SampleWeb, workspace: Path, topic: Path, strategy: Strategy) -> set[str]:

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.topic.clues import FEATURES, HASHES, PLACES
-from crawler.topic.model import Topic
+from crawler.topic.features import Floats
+from crawler.topic.model import LOG_ODDS_APART, Topic
 
-Floats = NDArray[np.float64]
 _Dossiers = NDArray[np.void]
 
 _LINKS = 4  # The latest links to a URL, whose features are kept.
@@ -30,7 +30,6 @@ _FIRST_WEIGHTS = {
     "log of their summed relevance": 0.7,
     "log of their number": 0.0,
 }
-_SPREAD = 6  # Log odds from a topic's mean negative example to its mean positive one.
 _MEASURES = len(_FIRST_WEIGHTS)
 _STRENGTHS = np.array([0.6] * PLACES + [0.25] * (FEATURES - PLACES))
 _MEASURE_RATE, _MEASURE_DAMPING = 0.15, 1.0
@@ -39,7 +38,7 @@ _FEATURE_RATE, _FEATURE_DAMPING = 1.0, 0.1
 
 class Apprentice:
     def __init__(self, topic: Topic, saved: bytes | None) -> None:
-        self._scale = topic.slope / _SPREAD  # So that scores weigh alike in every topic.
+        self._scale = topic.slope / LOG_ODDS_APART  # So that scores weigh alike in every topic.
         self._state = np.frombuffer(bytearray(saved or 8 * (_MEASURES + HASHES)), "<f4").reshape(2, -1)
         self._weights, self._squares = self._state[:, _MEASURES:]
         self._measure_weights, self._measure_squares = self._state[:, :_MEASURES]

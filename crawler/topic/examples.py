@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from crawler.seeds import tables
 from crawler.settings import CrawlSettings
 from crawler.storage import stored
 from crawler.storage.capture import NO_DATE, Capture
-from crawler.topic.model import page_words
+from crawler.topic.model import page_text, page_words
 from crawler.workers import OverLimitError, Workers
 
 MAX_FILE_BYTES = 8 << 20  # The rest of a file is not read.
@@ -77,17 +78,21 @@ class Reader:
 def from_capture(name: str, capture: Capture) -> Example:
     if not (capture.ok and capture.is_html):
         return Example(name, failure="not an HTML page" if capture.ok else f"HTTP {capture.status}")
-    texts: list[str] = []
     try:
-        parsed = page.parse(capture, lambda document: texts.append(document.text()))
+        return _if_worded(name, page_text(capture))
     except OverLimitError:
         return Example(name, failure="defeated the parser")
-    return _if_worded(Example(name, texts[0], list(parsed.links) if parsed.follow else [], capture.url))
 
 
 def _from_store(workspace: Path, name: str, url: str, offset: int) -> Example:
-    capture = stored.capture_at(workspace, url, offset)
-    return from_capture(name, capture) if capture else Example(name, failure="not stored")
+    """Only a fetched page needs its links, for a random walk to follow."""
+    if (capture := stored.capture_at(workspace, url, offset)) is None:
+        return Example(name, failure="not stored")
+    example = from_capture(name, capture)._replace(url=url)
+    with suppress(OverLimitError):
+        if not example.failure and (parsed := page.parse(capture)).follow:
+            return example._replace(links=list(parsed.links))
+    return example
 
 
 def _from_file(path: Path) -> Example:
@@ -103,11 +108,11 @@ def _from_file(path: Path) -> Example:
     if path.suffix.lower() in _HTML_SUFFIXES:
         capture.head = b"\nContent-Type: text/html"
     if capture.is_html:
-        return from_capture(str(path), capture)._replace(url="")
+        return from_capture(str(path), capture)
     if data.startswith(b"%PDF"):
         return Example(str(path), failure="neither HTML nor text")
-    return _if_worded(Example(str(path), text))
+    return _if_worded(str(path), text)
 
 
-def _if_worded(example: Example) -> Example:
-    return example if page_words(example.text) else Example(example.name, failure="no text")
+def _if_worded(name: str, text: str) -> Example:
+    return Example(name, text) if page_words(text) else Example(name, failure="no text")

@@ -1,10 +1,9 @@
 """Choosing a topic's feature words, and turning pages into vectors of them."""
 
-import heapq
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,16 +30,14 @@ def choose(bags: Sequence[Bag], labels: Sequence[bool]) -> dict[str, float]:
     """Return the words that chi-square ties most closely to the label, each with its idf."""
     pages, positives = len(bags), sum(labels)
     anywhere = Counter(chain.from_iterable(bags))
-    on_topic = Counter(chain.from_iterable(bag for bag, label in zip(bags, labels, strict=True) if label))
-
-    def chi_square(word: str) -> float:  # Without the factor that all words share.
-        having = anywhere[word]
-        return (on_topic.get(word, 0) * pages - having * positives) ** 2 / (having * (pages - having))
-
-    candidates = (word for word, having in anywhere.items() if having < pages and word not in STOP_WORDS)
-    return {
-        word: math.log(pages / anywhere[word]) for word in heapq.nlargest(FEATURES, candidates, chi_square)
-    }
+    on_topic = Counter(chain.from_iterable(compress(bags, labels)))
+    words = [word for word, having in anywhere.items() if having < pages and word not in STOP_WORDS]
+    having = np.fromiter(map(anywhere.get, words), float)
+    having_on_topic = np.fromiter(map(on_topic.get, words, repeat(0)), float)
+    # Without the factor that all words share.
+    chi_square = (having_on_topic * pages - having * positives) ** 2 / (having * (pages - having))
+    best = np.argsort(-chi_square, kind="stable")[:FEATURES]
+    return {words[number]: math.log(pages / having[number]) for number in best}
 
 
 def vectors(bags: Sequence[Bag], idf: dict[str, float]) -> Floats:
@@ -48,8 +45,9 @@ def vectors(bags: Sequence[Bag], idf: dict[str, float]) -> Floats:
     column = {word: number for number, word in enumerate(idf)}
     rows = np.zeros((len(bags), len(idf)))
     for row, bag in zip(rows, bags, strict=True):
-        for word in bag.keys() & idf.keys():
-            row[column[word]] = bag[word] * idf[word]
+        found = list(filter(column.__contains__, bag))
+        row[list(map(column.__getitem__, found))] = list(map(bag.__getitem__, found))
+    rows *= list(idf.values())
     return unit(rows)
 
 

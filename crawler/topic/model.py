@@ -1,22 +1,27 @@
 """A topic: a weight for each feature word. A page's score is the cosine of its tf-idf vector with them."""
 
 import math
+from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
 from operator import mul
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
+from selectolax.lexbor import SelectolaxError
 
 from crawler.errors import FormatError, NotFoundError
+from crawler.parse.page import Page, read_document
+from crawler.storage.capture import Capture
 from crawler.topic.words import words
+from crawler.workers import OverLimitError, limits
 
 FORMAT, VERSION = "yongyai topic", 1
 MAX_WORDS, MAX_TEXT_BYTES = 1200, 8000  # Of a page's text, in UTF-8. The rest is not read.
 MAX_FILE_BYTES = 16 << 20  # A model takes about 40 KB.
+LOG_ODDS_APART = 6  # The relevance of the mean negative example and the mean positive: about 0.05 and 0.95.
 
 _TRAIN = "make one with `yongyai topic train`"
 
@@ -60,35 +65,36 @@ class Topic(_Header, frozen=True, kw_only=True):
 
     @staticmethod
     def load(path: Path | str) -> "Topic":
-        """Read a model, or recall it if the file has not changed."""
+        file = Path(path)
+        if not file.exists():
+            raise NotFoundError(f"there is no topic model at {path}; {_TRAIN}")
+        if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
+            raise FormatError(f"{path} is not a topic model; {_TRAIN}")
+        data = file.read_bytes().removeprefix(BOM_UTF8)
         try:
-            stat = Path(path).stat()
-        except FileNotFoundError:
-            raise NotFoundError(f"there is no topic model at {path}; {_TRAIN}") from None
-        return _read(path, stat.st_ino, stat.st_mtime_ns)
+            header = msgspec.json.decode(data, type=_Header)
+            if header.format != FORMAT:
+                raise ValueError(f"its format is {header.format[:40]!r}")
+            if header.version > VERSION:
+                raise FormatError(f"{path} is a topic model of a newer release; upgrade yongyai, or {_TRAIN}")
+            topic = msgspec.json.decode(data, type=Topic)
+            if not topic.weights or topic.weights.keys() != topic.idf.keys():
+                raise ValueError("`weights` and `idf` must list the same words")
+        except (ValueError, msgspec.DecodeError, RecursionError) as error:
+            raise FormatError(f"{path} is not a topic model, or is damaged ({error}); {_TRAIN}") from None
+        return topic
+
+
+def page_text(capture: Capture) -> str:
+    """Return an HTML page's text, without resolving its links. Raise OverLimitError as `page.parse` does."""
+    try:
+        with limits():
+            return read_document(capture, Page()).text()
+    except SelectolaxError as error:
+        raise OverLimitError from error
 
 
 def page_words(text: str) -> list[str]:
     """Return the words by which a page is judged, in training as in scoring."""
     start = " ".join(text.split(maxsplit=MAX_WORDS)[:MAX_WORDS])[:MAX_TEXT_BYTES]
     return words(start.encode(errors="replace")[:MAX_TEXT_BYTES].decode(errors="ignore"))
-
-
-@lru_cache(maxsize=8)
-def _read(path: Path | str, *_stamp: int) -> Topic:
-    file = Path(path)
-    if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
-        raise FormatError(f"{path} is not a topic model; {_TRAIN}")
-    data = file.read_bytes().removeprefix(b"\xef\xbb\xbf")
-    try:
-        header = msgspec.json.decode(data, type=_Header)
-        if header.format != FORMAT:
-            raise ValueError(f"its format is {header.format[:40]!r}")
-        if header.version > VERSION:
-            raise FormatError(f"{path} is a topic model of a newer release; upgrade yongyai, or {_TRAIN}")
-        topic = msgspec.json.decode(data, type=Topic)
-        if not topic.weights or topic.weights.keys() != topic.idf.keys():
-            raise ValueError("`weights` and `idf` must list the same words")
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise FormatError(f"{path} is not a topic model, or is damaged ({error}); {_TRAIN}") from None
-    return topic

@@ -85,7 +85,7 @@ def _page_near(path: Path, offset: int) -> Example | None:
     start = webbase.boundary(path, offset) or 0
     for record in webbase.read(path, start, start + 1):
         if isinstance(record, webbase.Record) and record.capture.role == "page":
-            return from_capture(record.capture.url, record.capture)._replace(links=())
+            return from_capture(record.capture.url, record.capture)
     return None
 
 

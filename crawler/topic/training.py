@@ -1,6 +1,7 @@
 """Learning a topic from example texts, after Xia, Liang and Guo (2006)."""
 
 import random
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,13 +11,12 @@ import numpy as np
 from crawler.errors import UsageError
 from crawler.topic import features
 from crawler.topic.features import Bag, Floats
-from crawler.topic.model import Topic, page_words
+from crawler.topic.model import LOG_ODDS_APART, Topic, page_words
 
 ETA = 0.25
 FOLDS = 5
 MIN_EXAMPLES = FOLDS  # Of each kind, so that every fold has one.
 _MIN_THRESHOLD = 0.01  # A page with no feature word scores 0, and is never relevant.
-_LOG_ODDS_APART = 6  # Between the mean negative and the mean positive: about 0.05 and 0.95.
 
 
 class Quality(NamedTuple):
@@ -41,7 +41,7 @@ def train_and_assess(
     require_enough(len(negatives), "negative")
     texts = [*positives, *negatives]
     order = random.Random(seed).sample(range(len(texts)), len(texts))
-    bags = [Counter(page_words(texts[number])) for number in order]
+    bags = [Counter(map(sys.intern, page_words(texts[number]))) for number in order]  # Each word held once.
     labels = np.array(order) < len(positives)
 
     folds = np.array(order) % FOLDS
@@ -59,7 +59,7 @@ def train_and_assess(
     topic = Topic(
         classifier=classifier,
         threshold=threshold,
-        slope=_LOG_ODDS_APART / apart,
+        slope=LOG_ODDS_APART / apart,
         idf=idf,
         weights=dict(sorted(zip(idf, weights.tolist(), strict=True), key=lambda item: -item[1])),
     )

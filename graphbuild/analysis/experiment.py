@@ -9,9 +9,8 @@ import msgspec
 import numpy as np
 
 from crawler.errors import NotFoundError, UsageError
-from crawler.parse import page
 from crawler.settings import Strategy
-from crawler.topic.model import Topic
+from crawler.topic.model import Topic, page_text
 from crawler.topic.training import train
 from graphbuild.analysis.archive import Archive
 from graphbuild.analysis.replay import replay
@@ -126,5 +125,6 @@ def _texts(graph: Graph, ids: Sequence[int]) -> list[str]:
                 f"graph {graph.name} has no stored page for {graph.url(id)}; the experiment needs the "
                 "repository or the WARC files from which the graph was built"
             )
-        page.parse(capture, lambda document: texts.append(document.text()))
+        if capture.ok and capture.is_html:
+            texts.append(page_text(capture))
     return texts
