@@ -97,7 +97,9 @@ def readable(url: str) -> str:
     """
     if "xn--" in (name := hostname(url)):
         # IDNA splits the vowel sara am in two, which is not how anyone types it.
-        url = url.replace(name, idna_to_unicode(name).replace("\u0e4d\u0e32", "\u0e33"), 1)
+        spelt = idna_to_unicode(name).replace("\u0e4d\u0e32", "\u0e33")
+        if address(f"http://{spelt}/") == f"http://{name}/":  # Not all Punycode stands for a valid name.
+            url = url.replace(name, spelt, 1)
     return _NON_ASCII_ESCAPES.sub(_unescape_printable, url)
 
 

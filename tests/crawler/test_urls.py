@@ -94,6 +94,11 @@ def test_a_readable_url_cannot_turn_the_text_around():
     assert urls.readable("http://a.test/%E2%80%AE%C2%9B%E0%B8%81") == "http://a.test/%E2%80%AE%C2%9Bก"
 
 
+def test_punycode_that_stands_for_no_valid_name_stays_as_it_is():
+    address = urls.address("https://xn--q3c4c8cq.xn--o6cw4h/")
+    assert urls.readable(address) == address
+
+
 def test_hosts_and_domains():
     hosts = [urls.host(f"http://{name}:81/") for name in ("x.ac.th", "www.x.ac.th", "lib.y.ac.th")]
     assert hosts == ["x.ac.th", "x.ac.th", "lib.y.ac.th"]
