@@ -69,14 +69,13 @@ def flag(name: str) -> str:
 def _read(path: Path) -> dict[type[msgspec.Struct], dict[str, Any]]:
     import tomllib
 
-    from w3lib.encoding import html_to_unicode
+    from crawler.seeds.tables import to_text
 
     try:
-        # The address only tells the detector to expect Thai.
-        document = tomllib.loads(html_to_unicode(None, path.read_bytes(), url="http://example.th/")[1])
+        document = tomllib.loads(to_text(path.read_bytes()))
     except FileNotFoundError:
         raise UsageError("there is no such settings file; check the path after --config") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f'{error}; write settings as `delay = 2` or `scope = "all"`') from None
     sections = {}
     for title, table in _respelt(document).items():

@@ -10,12 +10,13 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 from crawler import urls
 from crawler.errors import FormatError, NotFoundError, UsageError
 from crawler.seeds.mentions import addresses_in, is_address
-from crawler.seeds.tables import Row, decode, read_tables
+from crawler.seeds.tables import Row, Table, decode, may_cut_a_url, read_tables
 
 MAX_BYTES = 256 * 2**20
 
@@ -25,6 +26,7 @@ _MARKDOWN_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|[|\[]|<?https?://|\S+\s*$)
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _NOT_SPACE = re.compile(r"\S")
+_WHOLE_LINE = "\n"  # In place of a column's name, for a line that is read whatever the columns are.
 
 
 class Rejected(NamedTuple):
@@ -43,6 +45,7 @@ class Seeds(NamedTuple):
 class _Record(NamedTuple):
     line: int
     cells: dict[str, str]  # by column name
+    fault: str = ""  # Why no address in it can be trusted.
 
 
 def read_seeds(sources: Sequence[str]) -> Seeds:
@@ -80,14 +83,14 @@ def _read_list(data: bytes, name: str) -> Seeds:
         raise FormatError(f"{name} is over {MAX_BYTES >> 20} MB, the limit for a seed list; split it")
     seeds = Seeds([], [])
     for records in _tables(data, name):
-        columns = _address_columns(records)
-        for line, cells in records:
-            texts = [text for column, text in cells.items() if column in columns]
+        columns = _address_columns(records) | {_WHOLE_LINE}
+        for line, cells, fault in records:
+            texts = [text for column, text in cells.items() if column in columns and not fault]
             # Beside a full URL, a bare domain only names the same site again.
             found = addresses_in("\n".join(texts))
             seeds.urls.extend(found)
             if not found:
-                seeds.rejected.append(Rejected(name, line, ", ".join(cells.values())))
+                seeds.rejected.append(Rejected(name, line, fault + ", ".join(cells.values())))
     if not seeds.urls:
         first = seeds.rejected[0] if seeds.rejected else None
         cause = f"holds no web address (line {first.line} is {first.text[:60]!r})" if first else "is empty"
@@ -101,36 +104,43 @@ def _tables(data: bytes, name: str) -> list[list[_Record]]:
     start = data[:1024].decode("ascii", "ignore").replace("\0", "")  # the same in any encoding
     if name.lower().endswith(".json") or _JSON_START.match(start):
         return [_json_records(decode(data, name), name)]
-    return [list(_table_records(rows)) for rows in read_tables(data, name)]
+    return [list(_table_records(table)) for table in read_tables(data, name) if table.rows]
 
 
 def _address_columns(records: list[_Record]) -> set[str]:
     """The columns headed as addresses, or else those that hold the most."""
-    columns = {column for record in records for column in record.cells}
+    cells = [cell for record in records for cell in record.cells.items() if cell[0] != _WHOLE_LINE]
+    columns = {column for column, _ in cells}
     headed = set(filter(_ADDRESS_HEADING.search, columns))
-    if any(addresses_in(text) for _, cells in records for column, text in cells.items() if column in headed):
+    if any(addresses_in(text) for column, text in cells if column in headed):
         return headed
-    counts = Counter(column for _, cells in records for column, text in cells.items() if is_address(text))
+    counts = Counter(column for column, text in cells if is_address(text))
     most = max(counts.values(), default=0)
     return {column for column in columns if counts[column] * 2 > most or not most}
 
 
-def _table_records(rows: list[Row]) -> Iterator[_Record]:
-    header = _header(rows)
+def _table_records(table: Table) -> Iterator[_Record]:
+    rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in table.rows]
+    is_list = all(len(row.cells) == 1 for row in rows)
+    header = _header(rows, is_list)
     headings = dict(enumerate(header.cells))
-    for line, cells in rows:
+    width = len(header.cells) or mode(len(row.cells) for row in rows)
+    for (line, cells), as_typed in zip(rows, table.rows, strict=True):
         if line <= header.line or cells == header.cells or _COMMENT.match(cells[0]):
             continue
         if len(cells) == 1 and not header.cells[1:]:
-            yield _Record(line, {"url": _COMMENT.sub("", cells[0])})
-        else:
-            yield _Record(line, {f"{i} {headings.get(i, '')}": text for i, text in enumerate(cells) if text})
+            text = _COMMENT.sub("", cells[0])
+            if is_list or is_address(text):
+                yield _Record(line, {_WHOLE_LINE: text})
+                continue
+        is_cut = len(cells) > width and may_cut_a_url(as_typed.cells, width, table.separator or "\t")
+        named = {f"{i} {headings.get(i, '')}": text for i, text in enumerate(cells) if text}
+        yield _Record(line, named, "a row of too many cells (quote its URL): " if is_cut else "")
 
 
-def _header(rows: list[Row]) -> Row:
+def _header(rows: list[Row], is_list: bool) -> Row:
     """The last row that names an address column before the addresses begin. Titles lie above it."""
     header = Row(0, [])
-    is_list = all(len(row.cells) == 1 for row in rows)
     for row in rows:
         if any(map(is_address, row.cells)) or (is_list and addresses_in(row.cells[0])):
             break

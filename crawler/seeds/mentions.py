@@ -1,17 +1,18 @@
 """The web addresses in a piece of text that a person wrote."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
 from crawler import urls
 
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
+_INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
 _URL = re.compile(r"""https?://(?:(?![,;|]https?://|\]\()[^\s<>"“”`])+""", re.IGNORECASE)
 _FILE_URL_WITH_SPACES = re.compile(r"https?://[^\s/]+/\S*[^\s/](?: [^\s/:]+)+\.(?:html?|php|aspx?|pdf)")
 _WORD = re.compile(r"""[^\s<>"“”'`*,;|()\[\]/]+(?:/[^\s<>"“”`|]*)?""")
-_BARE = re.compile(r"(?P<host>(?:[^.:/?#@\\=]+\.)+(?P<suffix>[^.:/?#@\\=]+)|localhost)(?::\d+)?(?:[/?#].*)?")
+_LABEL = r"[^.:/?#@\\=\s,;|]+"
+_BARE = re.compile(rf"(?P<host>(?:{_LABEL}\.)+(?P<suffix>{_LABEL})|localhost)(?::\d+)?(?:[/?#].*)?")
 _IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 
 # Top-level domains that, after a single name, far more often end a file's name.
@@ -28,7 +29,7 @@ def addresses_in(text: str) -> list[str]:
     >>> addresses_in("ku.ac.th, report.pdf, info@ku.ac.th, 2.1.2027, 3.14")
     ['http://ku.ac.th/']
     """
-    text = text.translate(_INVISIBLE)
+    text = _INVISIBLE.sub("", text)
     if _FILE_URL_WITH_SPACES.fullmatch(text):
         found = [text]
     elif "://" in text:
@@ -40,18 +41,24 @@ def addresses_in(text: str) -> list[str]:
 
 def is_address(text: str) -> bool:
     """Whether the text is an address, rather than words that mention one."""
-    text = text.translate(_INVISIBLE)
-    return bool(_URL.match(text)) or _is_bare_address(text)
+    text = _INVISIBLE.sub("", text).strip().strip('<>"')
+    return bool(_URL.match(text)) or _is_bare_address(text.removeprefix("//"))
 
 
 def _is_bare_address(word: str) -> bool:
     match = _BARE.fullmatch(word.lower())
-    if not match or " " in match["host"]:
+    if not match:
         return False
     host, suffix = match["host"], match["suffix"] or "localhost"
     if suffix in _FILE_SUFFIXES and host.count(".") == 1:
         return False
-    return bool(suffix in _RESERVED_SUFFIXES or _IPV4.fullmatch(host) or _registries().publicsuffix(host))
+    return _is_top_level(suffix) or bool(_IPV4.fullmatch(host) or _registries().publicsuffix(host))
+
+
+@lru_cache(maxsize=4096)
+def _is_top_level(suffix: str) -> bool:
+    """Spares most hosts a look-up of their own. A few domains, such as `za`, are listed only in parts."""
+    return suffix in _RESERVED_SUFFIXES or bool(_registries().publicsuffix(suffix))
 
 
 @cache

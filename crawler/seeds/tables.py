@@ -10,13 +10,16 @@ from typing import NamedTuple
 from w3lib.encoding import html_to_unicode
 
 from crawler.errors import FormatError
+from crawler.seeds.mentions import is_address
 
 SEPARATORS = "\t;,|"
 SAMPLE_LINES = 200
+MAX_LINES_IN_CELL = 100
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
 # Reads as one URL, commas and all. A separator straight after the host or a slash would end a cell.
 _LONE_URL = re.compile(r"(?!.*(?:/[,;|]|[,;|]https?:))https?://[^\s/,;|]+/\S*")
+_PAGE_SUFFIXES = (".htm", ".html", ".php", ".asp", ".aspx", ".pdf")
 
 
 class Row(NamedTuple):
@@ -24,60 +27,114 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def read_tables(data: bytes, name: str) -> list[list[Row]]:
+class Table(NamedTuple):
+    rows: list[Row]
+    separator: str | None = None
+
+
+def read_tables(data: bytes, name: str) -> list[Table]:
     """One table for a text file, and one for each visible sheet of a workbook.
 
-    Cells are stripped and empty rows left out. Text with no separator has one cell a row.
+    Empty rows are left out. Text with no separator has one cell a row.
 
     >>> read_tables(b"a;b\\n\\n1,5;2\\n", "x.csv")
-    [[Row(line=1, cells=['a', 'b']), Row(line=3, cells=['1,5', '2'])]]
+    [Table(rows=[Row(line=1, cells=['a', 'b']), Row(line=3, cells=['1,5', '2'])], separator=';')]
     """
     if data.startswith(WORKBOOK_SIGNATURES):
-        return _sheets(data, name)
-    lines = io.StringIO(decode(data, name), newline=None).readlines()
-    return [_tidy(_split(lines, _separator(lines, name)))]
+        return [Table(filled(enumerate(sheet, 1))) for sheet in _sheets(data, name)]
+    lines = re.split(r"\r\n?|\n", decode(data, name))
+    separator = _separator(lines, name)
+    rows = split(iter(lines), separator) if separator else enumerate(([line] for line in lines), 1)
+    return [Table(filled(rows), separator)]
+
+
+def to_text(data: bytes) -> str:
+    # The address only tells the detector to expect Thai.
+    return html_to_unicode(None, data, url="http://example.th/")[1]
 
 
 def decode(data: bytes, name: str) -> str:
-    # The address only tells the detector to expect Thai.
-    _, text = html_to_unicode(None, data, url="http://example.th/")
-    if "\0" in text:
+    if "\0" in (text := to_text(data)):
         raise FormatError(f"{name} is neither text nor a workbook; save it as CSV (UTF-8) or .xlsx")
     return text
 
 
+def split(lines: Iterator[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    r"""Yield each row's first line number and cells. A stray quote is text, and swallows no other row.
+
+    >>> list(split(iter(['a,"b', 'c"', 'd,"e', 'f,g']), ","))
+    [(1, ['a', 'b\nc']), (3, ['d', '"e']), (4, ['f', 'g'])]
+    """
+    ahead: list[str] = []
+    number = 1
+    while (line := ahead.pop(0) if ahead else next(lines, None)) is not None:
+        cells, more = None, 0
+        if '"' in line and (cells := _unquote(line, separator)) is None:
+            ahead += islice(lines, MAX_LINES_IN_CELL - len(ahead))
+            cells, more = _join_lines(line, ahead, separator)
+            del ahead[:more]
+        yield number, cells or line.split(separator)
+        number += 1 + more
+
+
+def filled(rows: Iterable[tuple[int, list[str]]]) -> list[Row]:
+    return [Row(line, cells) for line, cells in rows if any(map(str.strip, cells))]
+
+
+def may_cut_a_url(cells: list[str], width: int, separator: str) -> bool:
+    """Whether a row may be wider than its table because a URL in it holds the separator, unquoted.
+
+    >>> may_cut_a_url(["http://a.test/map?at=13.7", "100.5", "Map"], 2, ",")
+    True
+    >>> may_cut_a_url(["http://a.test/map", "Roads", " rivers"], 2, ",")
+    False
+    """
+    # A separator with a space after it belongs to a sentence.
+    last_gap = max((at for at, cell in enumerate(cells) if cell.startswith(" ")), default=0)
+    return any(map(str.strip, cells[width:])) and any(
+        cells[at + 1]
+        and not cells[at].endswith(_PAGE_SUFFIXES)
+        and _LONE_URL.fullmatch(separator.join(cells[at : at + 2]).strip())
+        for at in range(max(last_gap - 1, 0), len(cells) - 1)
+    )
+
+
 def _separator(lines: list[str], name: str) -> str | None:
-    """The separator that splits most lines, if it splits at least half of them."""
-    sample = list(islice(filter(None, map(str.strip, lines)), SAMPLE_LINES))
+    """The separator that splits the largest share of the rows, if it splits at least half of them."""
+    sample = list(islice(filter(str.strip, lines), SAMPLE_LINES))
 
-    def lines_split(separator: str) -> int:
-        split = [line for line in sample if separator in re.sub(r'"[^"]*"', "", line)]
-        only_urls = all(map(_LONE_URL.fullmatch, split)) and not name.lower().endswith(".csv")
-        return 0 if only_urls else len(split)
+    def share_split(separator: str) -> float:
+        rows = list(split(iter(sample), separator))
+        starts = [sample[line - 1].strip() for line, cells in rows if len(cells) > 1]
+        only_urls = all(map(_LONE_URL.fullmatch, starts)) and not name.lower().endswith(".csv")
+        return len(starts) / len(rows) if starts and not only_urls else 0
 
-    best = max(SEPARATORS, key=lines_split)
-    return best if 2 * lines_split(best) >= len(sample) > 0 else None
+    best = max(SEPARATORS, key=share_split)
+    return best if share_split(best) >= 0.5 else None
 
 
-def _split(lines: list[str], separator: str | None) -> list[Row]:
-    if separator is None:
-        return [Row(number, [line]) for number, line in enumerate(lines, 1)]
+def _join_lines(line: str, ahead: list[str], separator: str) -> tuple[list[str] | None, int]:
+    def address_columns(line: str) -> list[int]:
+        return [at for at, cell in enumerate(line.partition('"')[0].split(separator)) if is_address(cell)]
+
+    columns = address_columns(line)
+    for count, following in enumerate(ahead, 1):
+        if len(columns) > 1 and address_columns(following) == columns:  # A row of its own.
+            break
+        line = f"{line}\n{following}"
+        if '"' in following and (cells := _unquote(line, separator)):
+            return cells, count
+    return None, 0
+
+
+def _unquote(line: str, separator: str) -> list[str] | None:
     try:
-        return list(_quoted_rows(lines, separator))
+        return next(csv.reader((line.rstrip(" "),), delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:
-        # A stray quote would swallow the lines after it, so quotes are taken as text.
-        return [Row(number, line.split(separator)) for number, line in enumerate(lines, 1)]
+        return None
 
 
-def _quoted_rows(lines: list[str], separator: str) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    first_line = 1
-    for cells in reader:
-        yield Row(first_line, cells)
-        first_line = reader.line_num + 1
-
-
-def _sheets(data: bytes, name: str) -> list[list[Row]]:
+def _sheets(data: bytes, name: str) -> list[list[list[str]]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -89,9 +146,4 @@ def _sheets(data: bytes, name: str) -> list[list[Row]]:
         ]
     except CalamineError as error:
         raise FormatError(f"{name} cannot be read as a workbook ({error}); save it as .xlsx or CSV") from None
-    return [_tidy(Row(n, list(map(str, cells))) for n, cells in enumerate(sheet, 1)) for sheet in sheets]
-
-
-def _tidy(rows: Iterable[Row]) -> list[Row]:
-    stripped = (Row(line, [cell.strip() for cell in cells]) for line, cells in rows)
-    return [row for row in stripped if any(row.cells)]
+    return [[list(map(str, cells)) for cells in sheet] for sheet in sheets]

@@ -6,8 +6,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from crawler.seeds import tables
-from graphbuild.readers import rows
-from graphbuild.readers.rows import LOOKS_LIKE_URL
+from crawler.seeds.mentions import is_address
 
 _SOURCE = re.compile(r"source|src|\bfrom|from\b|referr?(?:ing|er)|origin|parent|ต้นทาง|จาก")
 _TARGET = re.compile(r"target|dest|dst|\bto\b|tourl|href|child|ปลายทาง|ไปยัง")
@@ -19,20 +18,21 @@ class Layout(NamedTuple):
     separator: str
     first_line: int
     width: int
+    usual_width: int  # Less than `width` where the first lines have no anchors, but later ones may.
     source: int
     target: int
     anchor: int | None
 
 
 def find_layout(sample: list[str]) -> Layout | None:
-    """The layout under which most lines are links. None if under any, most are not."""
+    """The layout that a header names, or under which most lines are links. None if there is neither."""
     fits = [fit for separator in tables.SEPARATORS if (fit := _fit(sample, separator))]
     return max(fits, key=lambda fit: fit[0])[1] if fits else None
 
 
-def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
-    table = [row for row in rows.split(iter(sample), separator) if any(map(str.strip, row[1]))]
-    with_urls = [{at for at, cell in enumerate(cells) if LOOKS_LIKE_URL.match(cell)} for _, cells in table]
+def _fit(sample: list[str], separator: str) -> tuple[tuple[bool, int], Layout] | None:
+    table = tables.filled(tables.split(iter(sample), separator))
+    with_urls = [{at for at, cell in enumerate(cells) if is_address(cell)} for _, cells in table]
     uses = Counter(column for found in with_urls if len(found) > 1 for column in found)
     columns = sorted(column for column in uses if 2 * uses[column] > max(uses.values()))
     if len(columns) < 2:
@@ -41,8 +41,8 @@ def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
     header, names = _header(table[:first], columns)
     if (
         names
-        and len(names) == max(columns) == len(table[first][1]) - 1
-        and _NUMBER.fullmatch(table[first][1][0])
+        and len(names) == max(columns) == len(table[first].cells) - 1
+        and _NUMBER.fullmatch(table[first].cells[0])
     ):
         names.insert(0, "")  # R numbers its rows, and gives that column no name.
 
@@ -52,7 +52,7 @@ def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
     assert target is not None
     if names:
         first = header + 1
-    while not names and first and len(table[first - 1][1]) > 1 and with_urls[first - 1] & {source, target}:
+    while not names and first and len(table[first - 1].cells) > 1 and with_urls[first - 1] & {source, target}:
         first -= 1  # A bad row, not a title.
     data = [cells for _, cells in table[first:]]
     links = sum(found >= {source, target} for found in with_urls[first:])
@@ -63,24 +63,29 @@ def _fit(sample: list[str], separator: str) -> tuple[int, Layout] | None:
     if names:
         others = [at for at in range(len(names)) if at not in (source, target)]
         anchor = next((at for name in _ANCHORS if (at := _named(names, name, others)) is not None), None)
-        width = max(len(names), source + 1, target + 1)
+        width = usual_width = max(len(names), source + 1, target + 1)
     else:
-        width = max(mode(map(len, data)), 3)
+        usual_width = mode(map(len, data))
+        if any(len(cells) > 2 and not tables.may_cut_a_url(cells, 2, separator) for cells in data):
+            usual_width = max(usual_width, 3)
+        width = max(usual_width, 3)
         anchor = ({0, 1, 2} - {source, target}).pop() if width == 3 else max(source, target) + 1
         width = max(width, anchor + 1, source + 1, target + 1)
         texts = [cells[anchor] for cells in data if len(cells) > anchor and cells[anchor].strip()]
         if texts and all(map(_NUMBER.fullmatch, texts)):  # Weights or dates.
             anchor = None
-    return links, Layout(separator, table[first][0], width, source, target, anchor)
+    return (bool(names), links), Layout(
+        separator, table[first].line, width, usual_width, source, target, anchor
+    )
 
 
-def _header(above: list[tuple[int, list[str]]], columns: list[int]) -> tuple[int, list[str]]:
+def _header(above: list[tables.Row], columns: list[int]) -> tuple[int, list[str]]:
     """The last row above the links that names a source or a target column, and its names."""
     for at, (_, cells) in reversed(list(enumerate(above))):
         names = [re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", cell).lower() for cell in cells]
         filled = sum(bool(name.strip()) for name in names)
         named = any(_named(names, pattern, columns) is not None for pattern in (_SOURCE, _TARGET))
-        if named and filled > 1 and not any(map(LOOKS_LIKE_URL.match, cells)):
+        if named and filled > 1 and not any(map(is_address, cells)):
             return at, names
     return 0, []
 

@@ -9,12 +9,12 @@ from crawler import urls
 from crawler.errors import FormatError
 from crawler.parse.page import MAX_TEXT_LENGTH
 from crawler.seeds import tables
+from crawler.seeds.mentions import is_address
 from crawler.storage import members
 from crawler.storage.webbase import Damage
-from graphbuild.readers import rows
 from graphbuild.readers.items import Links, Skipped
 from graphbuild.readers.layout import Layout, find_layout
-from graphbuild.readers.rows import LOOKS_LIKE_URL
+from graphbuild.readers.lines import read_lines
 
 BATCH_CHARACTERS = 1 << 20
 
@@ -37,7 +37,7 @@ def read(path: Path, end: int) -> Iterator[Links | Damage | Skipped]:
         if file.read(4) in tables.WORKBOOK_SIGNATURES:
             yield Skipped("unread_files", note=_PACKED)
             return
-        lines = rows.lines(chunks())
+        lines = read_lines(chunks())
         try:
             sample = list(islice(lines, tables.SAMPLE_LINES))
         except FormatError as error:
@@ -51,16 +51,17 @@ def read(path: Path, end: int) -> Iterator[Links | Damage | Skipped]:
 
 
 def _links(lines: Iterator[str], layout: Layout) -> Iterator[Links | Skipped]:
-    separator, first_line, width, source_at, target_at, anchor_at = layout
+    separator, first_line, width, usual_width, source_at, target_at, anchor_at = layout
     address = cache(_address)
     by_source: dict[str, dict[str, str]] = {}
     line = count = size = bad = first_bad = cut = 0
     try:
-        for line, cells in dropwhile(lambda row: row[0] < first_line, rows.split(lines, separator)):
+        for line, cells in dropwhile(lambda row: row[0] < first_line, tables.split(lines, separator)):
+            is_cut = len(cells) > usual_width and tables.may_cut_a_url(cells, usual_width, separator)
             if len(cells) != width:
                 cells = _fitted(cells, layout)
             source, target = address(cells[source_at]), address(cells[target_at])
-            if not (source and target) or len(cells) > width:
+            if not (source and target) or len(cells) > width or is_cut:
                 if any(map(str.strip, cells)):
                     bad, first_bad = bad + 1, first_bad or line
                 size += sum(map(len, cells))
@@ -83,7 +84,8 @@ def _links(lines: Iterator[str], layout: Layout) -> Iterator[Links | Skipped]:
     yield Skipped("cut_texts", cut)
     if bad:
         note = f"line {first_bad:,} is not a source URL and a target URL in their columns"
-        yield Skipped("bad_rows", bad, note + (f", nor are {bad - 1:,} more" if bad > 1 else ""))
+        note += f", nor are {bad - 1:,} more" if bad > 1 else ""
+        yield Skipped("bad_rows", bad, f"{note}; write URLs in full, and quote any that holds {separator!r}")
 
 
 def _fitted(cells: list[str], layout: Layout) -> list[str]:
@@ -98,4 +100,4 @@ def _fitted(cells: list[str], layout: Layout) -> list[str]:
 def _address(cell: str) -> str | None:
     if cell.startswith(("http://", "https://")):
         return urls.address(cell)
-    return urls.pasted(cell) if LOOKS_LIKE_URL.match(cell) else None
+    return urls.pasted(cell) if is_address(cell) else None

@@ -112,6 +112,28 @@ def test_a_line_with_no_address_is_reported_with_its_number(read, tmp_path, text
     assert seeds == (["http://a.test/"], [Rejected(str(tmp_path / "seeds.txt"), 2, text)])
 
 
+@pytest.mark.parametrize("header", ["", "name,url\n"])
+def test_a_url_cut_by_an_unquoted_comma_is_reported_and_not_crawled(read, header):
+    seeds = read(f"{header}A,a.test\nB,http://b.test/map?at=13.7,100.5\nC,c.test", "seeds.csv")
+    assert seeds.urls == ["http://a.test/", "http://c.test/"]
+    assert ["quote its URL" in text for _, _, text in seeds.rejected] == [True]
+
+
+TWO_SEEDS = {
+    "unquoted comma in a note": "url,note\nhttp://a.test/x,news, sport\nb.test,",
+    "a short row without a header": "A,http://a.test/x\nb.test",
+    "note of many lines": 'url,note\nhttp://a.test/x,"1\n2\n3\n4\n5\nsee c.test"\nb.test,',
+    "note with another separator": 'url;note\nhttp://a.test/x;"1\t2\nc.test\t3\n4\t5\n6\t7"\nb.test;',
+    "note with a line of addresses": 'url,note\nhttp://a.test/x,"see\nc.test,d.test\ntoo"\nb.test,',
+    "stray quote beside a quoted comma": 'name,url\n"A, Inc",http://a.test/x\n"B,b.test',
+}
+
+
+@pytest.mark.parametrize("trap", TWO_SEEDS)
+def test_the_cells_beside_a_seed_neither_hide_it_nor_add_one(read, trap):
+    assert read(TWO_SEEDS[trap], "seeds.csv") == (["http://a.test/x", "http://b.test/"], [])
+
+
 def test_json_names_each_site_once_and_reports_lines(read):
     sites = [{"domains": ["a.ac.th"], "web_pages": ["https://www.a.ac.th/"]}, {"name": "ไม่มีเว็บ"}]
     text = json.dumps(sites, indent=1)

@@ -75,6 +75,26 @@ def test_bad_rows_are_counted_and_the_first_is_named(tmp_path):
     assert (bad.reason, bad.times, bad.note[:7]) == ("bad_rows", 3, "line 5 ")
 
 
+@pytest.mark.parametrize("anchor", ["", ",x"])
+@pytest.mark.parametrize(
+    "row",
+    [f"{B},{C}map?at=13.7,100.5", f"{B}a,b.test,{C}", f"{B},index.html"],
+    ids=["target", "source", "file"],
+)
+def test_a_cut_url_or_a_file_name_makes_a_bad_row_and_no_false_link(tmp_path, row, anchor):
+    links, (bad,) = read(tmp_path, f"{A},{B}{anchor}\n{row}{anchor}\n{C},{A}{anchor}".encode())
+    assert links == {A: {B: anchor[1:]}, C: {A: anchor[1:]}}
+    assert (bad.reason, bad.note[:7]) == ("bad_rows", "line 2 ")
+
+
+def test_a_comma_in_an_anchor_does_not_condemn_its_url(tmp_path):
+    assert read(tmp_path, f"from,to,text\n{A},{B}x,{TEXT}".encode()) == ({A: {f"{B}x": TEXT}}, [])
+
+
+def test_a_tab_in_an_anchor_does_not_overrule_the_header(tmp_path):
+    assert read(tmp_path, f'from;to;text\n{A};{B};"x\tc.test/("""'.encode()) == ({A: {B: 'x c.test/("'}}, [])
+
+
 def test_legacy_thai_may_first_appear_far_down(tmp_path):
     assert read(tmp_path, (f"{B}\t{C}\n" * 20_000 + PLAIN).encode("cp874")) == (LINKS, [])
 
