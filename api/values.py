@@ -79,6 +79,13 @@ def _expectation(kind: inspect.Type, reason: str) -> str:
         return ", ".join(
             [f"expected {noun}", *(f"{word} {n}" for word, n in limits.items() if n is not None)]
         )
+    if limit := re.fullmatch(r"Expected `(str|array)` of length ([<>])= (\d+)", reason):
+        unit = "characters" if limit[1] == "str" else "values"
+        return f"expected at most {int(limit[3]):,} {unit}" if limit[2] == "<" else "it may not be empty"
+    if reason.startswith("Expected `array"):
+        return 'expected a list, such as ["a", "b"]'
+    if reason.startswith("Expected `str"):
+        return "expected text in quotes"
     return reason[0].lower() + reason[1:]
 
 

@@ -1,0 +1,21 @@
+from typing import Annotated
+
+import pytest
+from msgspec import Meta, Struct
+
+from api.values import convert
+from crawler.errors import UsageError
+
+
+class Question(Struct):
+    q: Annotated[str, Meta(max_length=300)] = ""
+    urls: Annotated[list[str], Meta(max_length=2)] | None = None
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [({"q": "x" * 301}, "`q` .* at most 300 characters$"), ({"urls": [*"abc"]}, "at most 2 values$")],
+)
+def test_a_limit_on_length_is_told_in_words(values, message):
+    with pytest.raises(UsageError, match=message):
+        convert(values, Question)
