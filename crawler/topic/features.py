@@ -45,9 +45,8 @@ def vectors(bags: Sequence[Bag], idf: dict[str, float]) -> Floats:
     column = {word: number for number, word in enumerate(idf)}
     rows = np.zeros((len(bags), len(idf)))
     for row, bag in zip(rows, bags, strict=True):
-        found = list(filter(column.__contains__, bag))
-        row[list(map(column.__getitem__, found))] = list(map(bag.__getitem__, found))
-    rows *= list(idf.values())
+        for word in bag.keys() & idf.keys():
+            row[column[word]] = bag[word] * idf[word]
     return unit(rows)
 
 
