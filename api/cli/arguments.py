@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 import msgspec
 from msgspec import inspect
@@ -18,6 +18,7 @@ from api.queries import QUERIES
 from api.settings import FILE_NAME, SECTIONS, flag
 from api.values import Field, fields, suggest
 from crawler.errors import UsageError
+from graphbuild.snapshot.level import LevelName
 
 QUESTIONS: dict[str, Question] = {**CRAWL_QUESTIONS, **QUERIES}
 
@@ -47,9 +48,11 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
     parser.add_argument("--version", action=_Version, nargs=0, help="Show the version.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
+    _, rest = _Parser(prog=parser.prog, add_help=False).parse_known_args(words)
+    chosen = next((word for word in rest if word in _COMMANDS), None)
     for name, (description, add_arguments) in _COMMANDS.items():
         command = commands.add_parser(name, help=description.partition("\n")[0], description=description)
-        if name in words:  # Describing the other commands would only slow this one down.
+        if name == chosen:  # Describing the other commands would only slow this one down.
             add_arguments(command)
 
     if words and not words[0].startswith("-") and words[0] not in commands.choices:
@@ -129,9 +132,10 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_export(parser: argparse.ArgumentParser) -> None:
-    formats, levels = ("tsv", "parquet", "jsonl", "mtx", "graphml", "haveliwala"), ("page", "host", "domain")
-    add = parser.add_argument
-    add("--format", required=True, choices=formats, help="tsv, parquet and haveliwala are folders.")
+    from graphbuild.export import WRITERS
+
+    add, levels = parser.add_argument, get_args(LevelName)
+    add("--format", required=True, choices=WRITERS, help="Gephi opens graphml; some formats are folders.")
     add("-o", "--output", required=True, type=Path, metavar="PATH", help="The file or folder to write.")
     add("--graph", default=None, metavar="NAME", help="The snapshot. Default: the newest.")
     add("--level", choices=levels, default=levels[0], help="What a node is. Default: %(default)s.")
@@ -178,9 +182,12 @@ def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:
         parser.add_argument("subjects", action="append", nargs="?", metavar=name, help=field.description)
     _add_fields(parser, fields(query.parameters).values())
     _add_formats(parser)
-    if query.name == "structure":
-        parser.add_argument("--svg", type=Path, metavar="FILE", help="Also save a figure.")
     parser.epilog = "--limit 0 gives all rows."
+
+
+def _add_structure(parser: argparse.ArgumentParser) -> None:
+    _add_query(parser, QUERIES["structure"])
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="Also save a figure.")
 
 
 def _add_formats(parser: argparse.ArgumentParser) -> None:
@@ -214,4 +221,5 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "export": ("Write the graph in a format that other tools read.", _add_export),
     "topic": ("Train a topic for a focused crawl, score pages by it, or evaluate it.", _add_topic),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
+    "structure": (QUERIES["structure"].description, _add_structure),
 }

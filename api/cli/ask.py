@@ -6,7 +6,6 @@ from pathlib import Path
 
 from api.asking import formats
 from api.asking.query import Question
-from api.cli.page import show_page
 from api.cli.terminal import count, say
 
 
@@ -14,9 +13,6 @@ def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:
     values = dict(given)
     style = values.pop("format", "table")
     answer = query.answer_in(workspace, values)
-    if style == "table" and query.name == "page":
-        show_page(*answer.rows.read(0, 1))
-        return
     if style == "json":
         chunks = formats.to_json(answer)
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 from api.cli import topic
 from api.cli.arguments import QUESTIONS, parse
 from api.cli.ask import ask
+from api.cli.page import show_page
 from api.cli.terminal import DEFAULT_WORKSPACE
 from api.settings import Settings
 from crawler.errors import UsageError
@@ -19,36 +20,41 @@ def run(words: Sequence[str]) -> None:
     workspace: Path = chosen or DEFAULT_WORKSPACE
     if workspace.exists() and not workspace.is_dir():
         raise UsageError(f"{workspace} is a file; -d takes the workspace's folder")
-    if "trusted" in given:
-        from api.cli.trusted import trusted_hosts
+    match name:
+        case "demo":
+            from api.cli.demo import demo
 
-        given["trusted"] = list(trusted_hosts(given["trusted"]))
-    if name == "structure" and (figure := given.pop("svg", None)):
-        from api.cli.figure import structure_with_figure
+            demo(chosen, Settings(given), then_serve="no_serve" not in given)
+        case "crawl":
+            from api.cli.crawl import crawl_command
 
-        structure_with_figure(workspace, given, figure)
-    elif name in QUESTIONS:
-        ask(QUESTIONS[name], workspace, given)
-    elif name == "demo":
-        from api.cli.demo import demo
+            settings = Settings(given, workspace)
+            crawl_command(workspace, given.get("seeds", []), settings, then_build="no_build" not in given)
+        case "build":
+            from api.cli.build import build_command
 
-        demo(chosen, Settings(given), then_serve="no_serve" not in given)
-    elif name == "crawl":
-        from api.cli.crawl import crawl_command
+            inputs = [Path(word) for word in given.get("inputs", [])]
+            build_command(workspace, inputs, Settings(given, workspace).get(BuildSettings))
+        case "serve":
+            from api.cli.serve import serve
 
-        crawl_command(workspace, given.get("seeds", []), Settings(given, workspace), "no_build" not in given)
-    elif name == "topic":
-        topic.run(workspace, given)
-    elif name == "export":
-        from api.cli.export import export_command
+            serve(workspace, Settings(given, workspace))
+        case "export":
+            from api.cli.export import export_command
 
-        export_command(workspace, given)
-    elif name == "build":
-        from api.cli.build import build_command
+            export_command(workspace, given)
+        case "topic":
+            topic.run(workspace, given)
+        # Three questions can do more here than over HTTP, as they have files and a terminal at hand.
+        case "page" if "format" not in given:
+            show_page(workspace, given)
+        case "structure" if "svg" in given:
+            from api.cli.figure import structure_with_figure
 
-        inputs = [Path(word) for word in given.get("inputs", [])]
-        build_command(workspace, inputs, Settings(given, workspace).get(BuildSettings))
-    else:
-        from api.cli.serve import serve
+            structure_with_figure(workspace, given.pop("svg"), given)
+        case "spam" if "trusted" in given:
+            from api.cli.trusted import trusted_hosts
 
-        serve(workspace, Settings(given, workspace))
+            ask(QUESTIONS[name], workspace, given | {"trusted": list(trusted_hosts(given["trusted"]))})
+        case _:
+            ask(QUESTIONS[name], workspace, given)

@@ -20,7 +20,7 @@ def save_figure(path: Path, svg: str) -> None:
         draft.write_text(svg, encoding="utf-8")
 
 
-def structure_with_figure(workspace: Path, given: Mapping[str, object], path: Path) -> None:
+def structure_with_figure(workspace: Path, path: Path, given: Mapping[str, object]) -> None:
     check_figure_path(path)
     values = {name: value for name, value in given.items() if name != "format"}
     answer = QUERIES["structure"].answer_in(workspace, values)

@@ -1,13 +1,17 @@
 """A stored page on standard output: its own bytes, unless a terminal would obey them."""
 
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 
 from api.cli.terminal import count, say
+from api.monitoring import CRAWL_QUESTIONS
 from api.monitoring.page import StoredPage
 from api.text import printable
 
 
-def show_page(page: StoredPage) -> None:
+def show_page(workspace: Path, given: Mapping[str, object]) -> None:
+    [page] = CRAWL_QUESTIONS["page"].answer_in(workspace, given).rows.read(0, 1)
     if sys.stdout.isatty():
         _show_text(page)
     else:

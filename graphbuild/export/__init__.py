@@ -14,15 +14,15 @@ Writer = Callable[[Tables, Path], None]
 
 _FOLDERS: dict[str, Writer] = {"tsv": text.tsv, "parquet": binary.parquet, "haveliwala": binary.haveliwala}
 _FILES: dict[str, Writer] = {"jsonl": text.jsonl, "mtx": text.mtx, "graphml": text.graphml}
+WRITERS = _FOLDERS | _FILES
 
 
 def export(
     graph: Graph, format: str, path: str | Path, level: LevelName = "page", top: int | None = None
 ) -> int:
     """Write a level, or its `top` best-ranked nodes and the edges among them. Return the number of nodes."""
-    writers = _FOLDERS | _FILES
-    if format not in writers:
-        raise UsageError(f"there is no format {format!r}; choose from {', '.join(writers)}")
+    if format not in WRITERS:
+        raise UsageError(f"there is no format {format!r}; choose from {', '.join(WRITERS)}")
     if top is not None and top < 1:
         raise UsageError("--top must be at least 1; leave it out for all nodes")
     if format == "haveliwala" and top is not None:
@@ -31,5 +31,5 @@ def export(
         raise UsageError("jsonl describes pages; leave out --level, or choose another format")
     tables = Tables(graph.level(level), top)
     with draft_folder(Path(path)) if format in _FOLDERS else draft_file(Path(path), format) as draft:
-        writers[format](tables, draft)
+        WRITERS[format](tables, draft)
     return tables.num_nodes

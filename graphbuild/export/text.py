@@ -9,11 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from crawler import urls
 from graphbuild.export.tables import TEXT, Tables, take
 from graphbuild.snapshot.graph import Graph
 
 TOP_ANCHORS = 10
 _ADDRESS = r"^[\d.]+$|:"
+_ENCODED = r"%[C-Fc-f]|xn--"
 _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _GRAPHML_TYPES = {TEXT: "string", pa.float64(): "double", pa.int64(): "long", pa.bool_(): "boolean"}
@@ -75,6 +77,7 @@ def graphml(tables: Tables, path: Path) -> None:
                 file.write(f'<key id="{key.name}" for="{owner}" {attribute}/>\n'.encode())
         file.write(b'<graph edgedefault="directed">\n')
         for nodes in tables.nodes():
+            nodes = nodes.set_column(1, "url", _readable(nodes["url"].combine_chunks()))
             _write(file, '<node id="', nodes["id"], '">', *_data(nodes, node_keys), "</node>\n")
         for edges in tables.edges():
             for part in edges.to_batches(1 << 16):  # The markup is ten times the size of the table.
@@ -93,6 +96,16 @@ def _data(table: pa.Table, keys: list[pa.Field]) -> list[str | pa.Array]:
                 column = pc.replace_substring(column, character, escape)
         pieces += [f'<data key="{key.name}">', column, "</data>"]
     return pieces
+
+
+def _readable(names: pa.Array) -> pa.Array:
+    """URLs, or the names of hosts, with Thai letters in place of their escapes."""
+    encoded = pc.match_substring_regex(names, _ENCODED)
+    spelt = [
+        urls.readable(name) if "/" in name else urls.site(urls.readable(f"http://{name}/"))
+        for name in _values(names.filter(encoded))
+    ]
+    return pc.replace_with_mask(names, encoded, pa.array(spelt, TEXT))
 
 
 def _reversed(names: pa.Array) -> pa.Array:
