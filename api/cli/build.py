@@ -13,8 +13,8 @@ def build_command(workspace: Path, inputs: Sequence[Path], settings: BuildSettin
     suggest_queries(workspace)
 
 
-def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> None:
-    """Build with live progress, and print a summary."""
+def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> str:
+    """Build with live progress, print a summary, and return the snapshot's name."""
     import graphbuild.build  # It loads pyarrow, which a crawl can do without.
 
     started = time.monotonic()
@@ -48,6 +48,7 @@ def build(workspace: Path, inputs: Sequence[Path], settings: BuildSettings) -> N
         )
     if dropped := tally(manifest.dropped):
         print(f"Left out: {dropped}.")
+    return manifest.name
 
 
 def suggest_queries(workspace: Path) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -15,14 +16,14 @@ from api.cli.terminal import StatusLine, command, count, say, tally
 from api.demo.workspace import is_demo
 from api.settings import Settings
 from crawler.crawl import Crawl
-from crawler.errors import UsageError, YongyaiError
+from crawler.errors import NotFoundError, UsageError, YongyaiError
 from crawler.progress import Progress
 from crawler.report import reading
 from crawler.seeds.lists import read_seeds
 from crawler.settings import CrawlSettings
 from crawler.topic.model import Topic
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshot.catalogue import check_name, remember_options
+from graphbuild.snapshot.catalogue import check_name, locate, remember_options
 
 
 def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
@@ -38,10 +39,21 @@ def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, t
     remember_options(workspace, build_settings)
     uvloop.run(crawl(workspace, seeds, crawl_settings))
     if then_build:
-        build(workspace, (), build_settings)
+        earlier = _newest_graph(workspace) if crawl_settings.refresh else None
+        name = build(workspace, (), build_settings)
+        if earlier:
+            print(f"`{command(f'diff {earlier} {name}', workspace)}` tells what has changed.")
+        if crawl_settings.topic:
+            print(f"`{command('top --by topic', workspace)}` lists the best pages on the topic.")
         suggest_queries(workspace)
     else:
         print(f"Next: `{command('build', workspace)}`.")
+
+
+def _newest_graph(workspace: Path) -> str | None:
+    with suppress(NotFoundError):
+        return locate(workspace).name
+    return None
 
 
 def refuse_demo(workspace: Path) -> None:
@@ -70,7 +82,8 @@ def load_seeds(sources: Sequence[str], settings: CrawlSettings) -> list[str]:
 
 def opening(workspace: Path, settings: CrawlSettings) -> str:
     budget = count(settings.max_pages, "page") if settings.max_pages else "none"
-    return f"Crawling into {workspace}. Scope: {settings.scope}. Budget: {budget}."
+    doing = "Refreshing" if settings.refresh else "Crawling into"
+    return f"{doing} {workspace}. Scope: {settings.scope}. Budget: {budget}."
 
 
 async def crawl(workspace: Path, seeds: Sequence[str], settings: CrawlSettings) -> None:
@@ -120,6 +133,8 @@ def _summarise(workspace: Path, progress: Progress, missed_seeds: int, elapsed_s
         print(f"{details} lists those sites.")
     if progress.ended == "budget":
         print("The page budget is spent. To go on, run the same command with a larger --max-pages.")
+    if progress.ended == "stopped" and progress.good_pages:
+        print(f"To ask about these pages now, run `{command('build', workspace)}`.")
     sys.stdout.flush()
     if progress.ended == "stopped":
         raise KeyboardInterrupt

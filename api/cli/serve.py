@@ -2,7 +2,9 @@
 
 import logging
 import re
+from ipaddress import ip_address
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import uvloop
 
@@ -50,7 +52,24 @@ async def _serve(service: Service, settings: ServeSettings) -> None:
         async with listening(service, settings) as base:
             print(f"Serving {subject} at {base}", flush=True)
             say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
+            say(_reach(base, settings.public_url))
             await service.run()
+
+
+def _reach(base: str, public_url: str | None) -> str:
+    """How other people get to the server.
+
+    >>> _reach("http://0.0.0.0:8080", None)
+    "Others can open port 8080 at this machine's IP address, or at a name given in --public-url."
+    """
+    url = urlsplit(base)
+    if public_url:
+        return f"Others can open {public_url}, once that leads here."
+    if ip_address(url.hostname or "").is_loopback:
+        return "Only this machine can reach it. --host 0.0.0.0 lets anyone on your network ask."
+    return (
+        f"Others can open port {url.port} at this machine's IP address, or at a name given in --public-url."
+    )
 
 
 def _seconds(text: str) -> float:

@@ -13,6 +13,7 @@ from yarl import URL
 from api.http.errors import HttpError
 from api.settings import ServeSettings
 from crawler.errors import UsageError
+from graphbuild.snapshot.manifest import MANIFEST
 
 TOKEN_FILE = "token"
 PREFLIGHT = {
@@ -43,9 +44,8 @@ class Access:
         """Refuse a strange host or origin. Return the origin of the calling page, if there is one."""
         host, origin = request.headers.get(hdrs.HOST, ""), request.headers.get(hdrs.ORIGIN)
         if not _FIXED_HOST.fullmatch(host) and host.partition(":")[0].lower() not in self._names:
-            raise HttpError(
-                "forbidden", f"this server is not {host[:100]!r}; its owner can name it with --public-url"
-            )
+            advice = "use its IP address, or ask its owner to name it with --public-url"
+            raise HttpError("forbidden", f"this server is not {host[:100]!r}; {advice}")
         if origin is None or origin in self._origins or origin == f"http://{host}":
             return origin
         if "*" in self._origins:
@@ -67,6 +67,8 @@ def _web_url(text: str, flag: str) -> URL:
 
 def token(workspace: Path) -> str:
     """The workspace's token, made if there is none. Only its owner can read the file."""
+    if (workspace / MANIFEST).exists():  # A lone snapshot is passed on, and has no crawl to control.
+        return ""
     workspace.mkdir(parents=True, exist_ok=True)
     with os.fdopen(os.open(workspace / TOKEN_FILE, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:
         os.fchmod(file.fileno(), 0o600)

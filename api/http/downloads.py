@@ -34,7 +34,7 @@ def graphs(workspace: Path) -> Rows[Snapshot]:
     rows, current = [], None
     with suppress(NotFoundError):
         current = locate(workspace)
-    for name in names(workspace):
+    for name in names(workspace) or ([current.name] if current else []):  # A snapshot may be served alone.
         with suppress(YongyaiError, FileNotFoundError):  # It is damaged, or has just been removed.
             folder = locate(workspace, name)
             manifest = read_manifest(folder)

@@ -61,7 +61,7 @@ class _Connection(web.RequestHandler):
     ) -> web.StreamResponse:
         if isinstance(exc, HttpProcessingError):
             reason = exc.message.partition("\n")[0][:80].rstrip(":. ")
-            advice = "percent-encode the parameters, or send them by POST"
+            advice = "percent-encode the parameters, Thai letters too: curl -G --data-urlencode 'q=ข่าว' URL"
             error = HttpError("bad_request", f"malformed HTTP request ({reason}); {advice}")
         else:
             error = internal(exc)

@@ -36,6 +36,6 @@ def advice_for(outcome: Outcome, reason: str, *, running: bool) -> str:
     if outcome == "fetched":
         return "`yongyai page` gives what was stored"
     if outcome == "queued":
-        return "wait: the crawl is running" if running else "resume with `yongyai crawl`, within --max-pages"
+        return "wait: the crawl is running" if running else "resume the crawl, within --max-pages"
     known = (advice for phrase, advice in _BY_REASON.items() if phrase in reason)
     return next(known, "check it in a browser; a later `yongyai crawl` judges it afresh")

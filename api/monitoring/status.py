@@ -9,7 +9,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from api.asking.query import Rows
-from api.text import moment
+from api.text import moment, readable_name
 from crawler.frontier.sites import Site
 from crawler.report import Outcome, Report, reading
 from crawler.urls import readable
@@ -22,8 +22,8 @@ _WORST_FIRST = get_args(Outcome)
 _ENDINGS = {
     "finished": "finished: nothing in scope is left to fetch",
     "budget": "the page budget is spent; a larger --max-pages goes on",
-    "offline": "the network was down for longer than --max-outage; `yongyai crawl` resumes it",
-    "stopped": "stopped; `yongyai crawl` resumes it",
+    "offline": "the network was down for longer than --max-outage; the same crawl command resumes it",
+    "stopped": "stopped; the same crawl command resumes it",
 }
 
 
@@ -51,7 +51,7 @@ def _crawl(report: Report, _: int | None) -> Iterator[Fact]:
     if report.running:
         yield Fact("crawl", "running", detail=progress.state if progress and not ended else "starting")
     else:
-        how = _ENDINGS[ended] if ended else "killed or broken off; `yongyai crawl` resumes it"
+        how = _ENDINGS[ended] if ended else "killed or broken off; the same crawl command resumes it"
         yield Fact("crawl", "not running", detail=how)
     if progress:
         yield Fact("crawl", "as of", detail=moment(report.saved_at))
@@ -70,18 +70,22 @@ def _urls(report: Report, _: int | None) -> Iterator[Fact]:
 
 def _busiest(report: Report, limit: int | None) -> Iterator[Fact]:
     for site in report.busiest_sites(limit):
-        yield Fact("busiest", _name(site), site.pages, f"stored; {site.queued:,} queued")
+        yield Fact("busiest", readable_name(site.name), site.pages, f"stored; {site.queued:,} queued")
 
 
 def _waiting(report: Report, limit: int | None) -> Iterator[Fact]:
     sites = report.waiting_sites(limit and limit + 1)
-    facts = [Fact("waiting", _name(site), site.queued, site.trouble + _pause(site)) for site in sites]
+    facts = [
+        Fact("waiting", readable_name(site.name), site.queued, site.trouble + _pause(site)) for site in sites
+    ]
     return _shortened(facts, limit)
 
 
 def _parked(report: Report, limit: int | None) -> Iterator[Fact]:
     sites = report.parked_sites(limit and limit + 1)
-    facts = [Fact("parked", _name(site), site.queued, site.parked + _pause(site)) for site in sites]
+    facts = [
+        Fact("parked", readable_name(site.name), site.queued, site.parked + _pause(site)) for site in sites
+    ]
     return _shortened(facts, limit)
 
 
@@ -103,10 +107,6 @@ def _shortened(facts: list[Fact], limit: int | None) -> Iterator[Fact]:
     if limit and len(facts) > limit:
         section = facts[0].section
         yield Fact(section, "more", detail=f"--section {section} --limit 0 lists them all")
-
-
-def _name(site: Site) -> str:
-    return readable(f"http://{site.name}/").split("/")[2]
 
 
 def _pause(site: Site) -> str:

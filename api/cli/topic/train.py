@@ -17,6 +17,7 @@ from crawler.settings import CrawlSettings
 from crawler.topic import negatives, training
 from crawler.topic.examples import Example, Reader
 from crawler.topic.model import Topic
+from crawler.urls import readable
 from crawler.workers import Workers, available_cores
 
 _ENOUGH_DRAWN = 40  # With fewer from the repository, a walk adds to them.
@@ -57,7 +58,10 @@ def train(
     )
     print(printable(f"Strongest features: {', '.join(strongest)}"))
     crawl = f"crawl {'' if addresses else 'SEEDS '}--topic {shlex.quote(str(output))}"
-    print(printable(f"Saved {output}. Next: `{command(crawl, workspace)}`."))
+    if (workspace / "repository").is_dir():  # A topic would widen that crawl, and change what its nodes are.
+        workspace = Path(f"{workspace.resolve().name}-{output.stem}")
+    proxy = ", with your --proxy" if settings.proxy else ""
+    print(printable(f"Saved {output}. Next: `{command(crawl, workspace)}`{proxy}."))
 
 
 def score(model: Path, sources: Sequence[str], settings: CrawlSettings) -> None:
@@ -74,7 +78,7 @@ def score(model: Path, sources: Sequence[str], settings: CrawlSettings) -> None:
     print("relevance\tscore\tpage")
     for page in pages:
         cosine = topic.score(page.text)
-        print(f"{topic.relevance(cosine):.3f}\t{cosine:.3f}\t{printable(page.name)}")
+        print(f"{topic.relevance(cosine):.3f}\t{cosine:.3f}\t{printable(_shown(page))}")
 
 
 @contextmanager
@@ -103,8 +107,12 @@ def _examples(source: str, kind: str, reader: Reader) -> list[Example]:
 def _usable(pages: Sequence[Example]) -> list[Example]:
     for page in pages:
         if page.failure:
-            say(f"Left out {page.name}: {page.failure}.")
+            say(f"Left out {_shown(page)}: {page.failure}.")
     return [page for page in pages if not page.failure]
+
+
+def _shown(page: Example) -> str:
+    return readable(page.name) if "://" in page.name else page.name
 
 
 def _draw(workspace: Path, positives: Sequence[Example], reader: Reader) -> list[Example]:
