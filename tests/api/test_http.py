@@ -147,7 +147,7 @@ BAD_REQUESTS = [
     ("POST node", b"url=\xa2\xe8", 400, "UTF-8"),
     ("POST node", b'{"url": 5}', 400, "`url` cannot be 5"),
     ("POST node", b'{"url":' + b"[" * 100_000, 400, "cannot read the body"),
-    ("POST node", b"urls=a&" * 1001, 400, "1000"),
+    ("POST node", b"urls=a&" * 1001, 400, "1,000"),
 ]
 
 
