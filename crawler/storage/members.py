@@ -1,5 +1,6 @@
 """Reading a file of gzip members, or a plain one, in bounded pieces and past any damage."""
 
+import re
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple, cast
@@ -9,6 +10,7 @@ from isal import igzip_lib
 MAGIC = b"\x1f\x8b\x08"
 
 _InflateError = cast("type[Exception]", igzip_lib.IsalError)  # Its stub calls it an instance.
+_TEXT = re.compile(rb"(?=[^a-zA-Z]*[a-zA-Z])[\s -\xff]+")  # Some letters, and no control characters.
 _READ_BYTES = 32 << 10  # Small, because what follows a member's end is copied.
 _PIECE_BYTES = 16 << 20  # A page fits, so its checksum is known before its text is used.
 
@@ -87,4 +89,4 @@ def _inflater() -> igzip_lib.IgzipDecompressor:
 def _is_text(file: BinaryIO) -> bool:
     """Tell a plain file that kept the name `.gz` from a gzip file whose first bytes are damaged."""
     file.seek(0)
-    return b"\0" not in file.read(256)
+    return _TEXT.fullmatch(file.read(256)) is not None

@@ -94,6 +94,20 @@ def test_damage_costs_one_record_and_is_named(tmp_path, victim, harm):
     assert [(d.path, d.offset) for d in found if isinstance(d, Damage)] == [(path, offsets[victim])]
 
 
+@pytest.mark.parametrize("noise", [b"\xff" * 256, bytes(range(1, 256)) + b"x"], ids=["erased", "no NUL"])
+def test_noise_at_the_start_does_not_pass_for_a_plain_file(tmp_path, noise):
+    write(path := tmp_path / "a.gz", [random.Random(0).randbytes(500), b"kept"])
+    path.write_bytes(noise + path.read_bytes()[256:])
+    damage, record = webbase.read(path)
+    assert (damage.offset, record.capture.body) == (0, b"kept")
+
+
+def test_a_plain_file_may_keep_the_name_gz(tmp_path):
+    write(path := tmp_path / "a.gz", [b"<p>", b"kept"])
+    path.write_bytes(gzip.decompress(path.read_bytes()))
+    assert [record.capture.body for record in webbase.read(path)] == [b"<p>", b"kept"]
+
+
 def test_ranges_between_boundaries_hold_each_record_once(tmp_path):
     path = tmp_path / "a.gz"
     nested = webbase.encode(Capture("http://forged.test/", 0, 200, HEAD, b""), 0, 0)

@@ -24,7 +24,7 @@ def _captures(items):
 
 
 def _check_packings(reader, text):
-    """Text gives the same captures plain, gzipped whole, and in members that are cut anywhere."""
+    """Text gives the same captures plain and gzipped whole."""
     plain = _captures(_read(reader, text))
     if not text.startswith(b"\x1f"):
         assert _captures(_read(reader, gzip.compress(text, 1))) == plain
@@ -35,6 +35,7 @@ def _check_damage(reader, members, harm):
     """Overwriting bytes of a file costs at most the records that it touches, and never goes unreported."""
     whole = b"".join(members)
     at = int.from_bytes(harm[:2]) % len(whole)
+    harm = harm if at else harm[:256]  # More text than that at the start would make it a plain file.
     data = (whole[:at] + harm[2:] + whole[at + len(harm[2:]) :])[: len(whole)]
     with saved(data, ".gz") as path:
         items = list(reader.read(path, 0, len(data)))
