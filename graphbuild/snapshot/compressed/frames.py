@@ -68,6 +68,8 @@ class Frames:
         rows = np.diff(self.nodes)
         if steps[0] or rows[-1] < 1 or rows.max() > ROWS or edges.max() > ROWS * CHUNK:
             raise _damaged(toc)
+        if rows[1:][steps[1:] == 0].max(initial=0) > 1:  # Only a single list takes several frames.
+            raise _damaged(toc)
         if self._starts[-1] != len(self._data):
             raise self.damaged()
 
