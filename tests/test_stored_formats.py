@@ -4,11 +4,13 @@ import json
 import sqlite3
 import tarfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
 import pytest
 
+from api.monitoring.page import page
 from api.monitoring.status import status
 from crawler.errors import FormatError, YongyaiError
 from crawler.topic.model import Topic
@@ -91,7 +93,7 @@ def make_newer(path):
     ("file", "readers"),
     [
         ("graphs/compressed/manifest.json", ["open"]),
-        ("repository.format", ["crawl", "build"]),
+        ("repository.format", ["crawl", "build", "page"]),
         ("crawl.sqlite", ["crawl", "status"]),
         ("build.json", ["build"]),
         ("chemistry.topic", ["crawl"]),
@@ -101,11 +103,18 @@ def test_a_newer_format_is_refused_and_nothing_is_changed(workspace, web, file, 
     def crawl(workspace):
         Crawler(workspace, web.proxy)(topic=str(workspace / "chemistry.topic"))
 
+    ways = {
+        "open": Graph.open,
+        "crawl": crawl,
+        "build": build,
+        "status": status,
+        "page": partial(page, url=HOME),
+    }
     make_newer(workspace / file)
     before = contents(workspace)
     for reader in readers:
         with pytest.raises(FormatError, match=f"{file}.*upgrade yongyai"):
-            {"open": Graph.open, "crawl": crawl, "build": build, "status": status}[reader](workspace)
+            ways[reader](workspace)
     assert contents(workspace) == before
 
 

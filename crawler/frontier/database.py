@@ -73,9 +73,9 @@ def open_for_reading(workspace: Path) -> sqlite3.Connection:
     try:
         return _begin_reading(path, "mode=ro")
     except sqlite3.OperationalError as error:
-        if not error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        if not error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_IOERR_SHM")):
             raise
-    # The log's index is missing, so no crawler is at work, and a read-only folder has no room for one.
+    # The log's index is missing, so no crawler is at work, and a read-only or full disk has no room for one.
     if Path(f"{path}-wal").exists():
         return _begin_reading(path, "mode=ro&vfs=unix-none", "PRAGMA locking_mode = EXCLUSIVE;")
     return _begin_reading(path, "immutable=1")

@@ -16,12 +16,12 @@ FORMAT = 1
 
 def create(workspace: Path) -> None:
     (workspace / "repository").mkdir(parents=True, exist_ok=True)
-    if not _check_format(workspace):
+    if not check_format(workspace):
         _format_file(workspace).write_text(f"{FORMAT}\n")
 
 
 def site_files(workspace: Path) -> list[Path]:
-    _check_format(workspace)
+    check_format(workspace)
     return sorted((workspace / "repository").rglob("*.gz"), key=str)
 
 
@@ -75,7 +75,7 @@ def _format_file(workspace: Path) -> Path:
     return workspace / "repository.format"
 
 
-def _check_format(workspace: Path) -> bool:
+def check_format(workspace: Path) -> bool:
     """Refuse a repository that this release cannot read, and tell whether its version is recorded."""
     path = _format_file(workspace)
     found = path.read_text(errors="replace").strip() if path.exists() else ""

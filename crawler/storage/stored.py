@@ -10,9 +10,10 @@ from crawler.storage.capture import REDIRECTS, Capture
 
 def captures(workspace: Path, url: str, start: int = 0, end: int | None = None) -> Iterator[Capture]:
     """Yield those that begin in a range of the site's file, oldest first. A torn tail is passed over."""
-    from crawler.storage.repository import site_path  # It loads asyncio, which would slow every command.
+    from crawler.storage import repository  # It loads asyncio, which would slow every command.
 
-    path = site_path(workspace, urls.site(url))
+    repository.check_format(workspace)
+    path = repository.site_path(workspace, urls.site(url))
     if path.exists():
         for record in webbase.read(path, start, end):
             if isinstance(record, webbase.Record) and record.capture.url == url:
