@@ -5,6 +5,7 @@ Only a file without one is read. Receipts are cache: a lost or damaged one costs
 """
 
 import hashlib
+import logging
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -19,6 +20,7 @@ from graphbuild.snapshot.manifest import File
 
 SMALL_BYTES = 4 << 20  # A folder of up to this size is read every time, in a few milliseconds.
 KEPT_RECEIPTS = 256
+ANNOUNCED_BYTES = 1 << 30  # From here on, the wait needs a word.
 
 _TICK_S, _COARSE_TICK_S = 0.02, 2.0  # Of a file system's clock. FAT's counts in twos of seconds.
 
@@ -55,6 +57,8 @@ def altered(folder: Path, files: Mapping[str, File], cache: Path | None) -> list
     paths = _receipt_paths(folder, seen.values(), cache)
     verdicts, claims = _load(paths), {name: _claim(seen[name], file) for name, file in files.items()}
     if unknown := {name: seen[name] for name in files if claims[name] not in verdicts}:
+        if (size := sum(stamp.size for stamp in unknown.values())) >= ANNOUNCED_BYTES:
+            logging.getLogger(__name__).warning("Checking %.1f GB of new files in %s", size / 1e9, folder)
         for name, digest in _digests(folder, unknown, for_receipt=bool(paths)).items():
             verdicts[claims[name]] = digest == files[name].sha256
         _save(paths, {claim: verdicts[claim] for claim in claims.values()})
