@@ -172,7 +172,8 @@ class Crawl:
             return "paused until the disk has room for a build; free some space, or lower --min-free"
         opens_at, site = self._state.schedule.next_alarm()
         if site and not self._jobs and (wait_s := opens_at - time.monotonic()) > max(self._settings.delay, 1):
-            return f"waiting {wait_s:.0f} s for {site.name} ({site.trouble or 'politeness'})"
+            cause = site.trouble or "its Crawl-delay, or a slow answer"
+            return f"waiting {wait_s:.0f} s for {site.name} ({cause})"
         return self._obstacle or "crawling"
 
     async def _sleep(self) -> None:

@@ -11,6 +11,7 @@ from typing import Literal
 
 import msgspec
 
+from crawler.errors import FormatError
 from crawler.frontier import database
 from crawler.frontier.queues import NEARER, Entry, State
 from crawler.frontier.scope import OUT_OF_SCOPE
@@ -79,7 +80,9 @@ class Report:
         return next(self._entries("url = ?", url), None)
 
     def site(self, id: int) -> Site:
-        return _decode_site(self._db.execute("SELECT record FROM sites WHERE id = ?", (id,)).fetchone()[0])
+        for (record,) in self._db.execute("SELECT record FROM sites WHERE id = ?", (id,)):
+            return _decode_site(record)
+        raise FormatError(f"{database.path_in(self._workspace)} lacks a site; {database.REBUILD}")
 
     def robots_date(self, origin: str) -> int | None:
         row = self._db.execute("SELECT date FROM robots WHERE origin = ?", (origin,)).fetchone()

@@ -1,6 +1,7 @@
 """A workspace of an earlier release goes on working, and one of a later release is refused untouched."""
 
 import json
+import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
@@ -10,6 +11,7 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
+from api.cli.resume import with_earlier_flags
 from api.monitoring.page import page
 from api.monitoring.status import status
 from crawler.errors import FormatError, YongyaiError
@@ -33,8 +35,10 @@ EDGES = {
 
 @pytest.fixture
 def workspace(tmp_path):
-    with tarfile.open(Path(__file__).parent / "fixtures/format-1/workspace.tar.xz") as archive:
+    fixtures = Path(__file__).parent / "fixtures/format-1"
+    with tarfile.open(fixtures / "workspace.tar.xz") as archive:
         archive.extractall(tmp_path / "data", filter="data")
+    shutil.copy(fixtures / "crawl.json", tmp_path / "data")
     return tmp_path / "data"
 
 
@@ -77,6 +81,11 @@ def test_its_crawl_resumes_and_is_built_with_the_remembered_options(workspace, w
     assert edges(Graph.open(workspace)) == EDGES | {(LATER, HOME)}
 
 
+def test_its_crawl_flags_are_reused(workspace):
+    flags = with_earlier_flags({"scope": "all"}, workspace, resumes=True)
+    assert flags == {"strict_tls": True, "scope": "all", "exclude": ["/login"], "max_depth": "3"}
+
+
 def make_newer(path):
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as db:
@@ -96,6 +105,7 @@ def make_newer(path):
         ("repository.format", ["crawl", "build", "page"]),
         ("crawl.sqlite", ["crawl", "status"]),
         ("build.json", ["build"]),
+        ("crawl.json", ["resume"]),
         ("chemistry.topic", ["crawl"]),
     ],
 )
@@ -106,6 +116,7 @@ def test_a_newer_format_is_refused_and_nothing_is_changed(workspace, web, file, 
     ways = {
         "open": Graph.open,
         "crawl": crawl,
+        "resume": partial(with_earlier_flags, {}, resumes=True),
         "build": build,
         "status": status,
         "page": partial(page, url=HOME),

@@ -74,3 +74,21 @@ def test_a_topic_is_crawled_for_beside_the_first_crawl(web, yongyai, crawl):
     # `top` has a `per_host` of its own, which the crawl's must not reach.
     (yongyai.folder / "yongyai.toml").write_text("[crawl]\nper_host = 1")
     assert yongyai.json(*top)["total"] == 3
+
+
+def test_a_crawl_resumes_through_its_proxy_and_within_its_scope(web, yongyai):
+    web.links("http://a.test/", "/1", "/private", "http://b.th/")
+    web.links("http://a.test/1")
+    web.links("http://b.th/")
+    # Were the flag forgotten, this dead proxy would still keep every request on the machine.
+    (yongyai.folder / "yongyai.toml").write_text('[crawl]\nproxy = "http://127.0.0.1:1"')
+    first = "--proxy", web.proxy.replace("//", "//name:secret@"), "--scope", "seeds", "--exclude", "private"
+    quick = "--no-build", "--delay", 0
+    yongyai("crawl", "a.test", *first, "--max-pages", 1, *quick)
+    assert "secret" not in (yongyai.workspace / "crawl.json").read_text()
+
+    assert "--scope seeds --exclude private" in yongyai("crawl", *quick).stderr
+    assert yongyai.json("why", "a.test/1")["rows"][0]["outcome"] == "fetched"
+    assert yongyai.json("why", "b.th")["rows"][0]["outcome"] == "parked"
+    assert "Scope: thai" in yongyai("crawl", "a.test", *quick).stderr
+    assert yongyai.json("why", "b.th")["rows"][0]["outcome"] == "fetched"

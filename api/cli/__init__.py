@@ -18,6 +18,7 @@ _ADVICE = {
     errno.EDQUOT: _FREE_SPACE,
     errno.EFBIG: "what was stored is safe; raise `ulimit -f` or use another disk",
     errno.EACCES: "check its permissions, or choose another workspace with -d",
+    errno.EROFS: "choose a place that can be written to, with -d or -o",
     errno.EMFILE: "raise `ulimit -n` and run the command again",
 }
 

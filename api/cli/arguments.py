@@ -143,6 +143,8 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_topic(parser: argparse.ArgumentParser) -> None:
+    from crawler.topic.training import CLASSIFIERS
+
     actions = parser.add_subparsers(dest="action", metavar="train|score|eval", required=True)
     train, score, evaluate = (
         actions.add_parser(name, help=description, description=description)
@@ -156,9 +158,8 @@ def _add_topic(parser: argparse.ArgumentParser) -> None:
     train.add_argument("--positive", required=True, metavar="PATH", help=f"Pages on the topic. {examples}")
     train.add_argument("--negative", default=None, metavar="PATH", help="Pages off it. Default: random ones.")
     train.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="The model to write.")
-    classifiers = "widrow-hoff", "naive-bayes", "svm"
     train.add_argument(
-        "--classifier", choices=classifiers, default=classifiers[0], help="Default: %(default)s."
+        "--classifier", choices=CLASSIFIERS, default="widrow-hoff", help="Default: %(default)s."
     )
     score.add_argument("model", type=Path, metavar="FILE", help="A model from `topic train`.")
     score.add_argument("pages", nargs="+", metavar="PAGE", help="Files, folders or URLs; - reads URLs.")

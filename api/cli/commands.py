@@ -28,17 +28,16 @@ def run(words: Sequence[str]) -> None:
         case "crawl":
             from api.cli.crawl import crawl_command
 
-            settings = Settings(given, workspace)
-            crawl_command(workspace, given.get("seeds", []), settings, then_build="no_build" not in given)
+            crawl_command(workspace, given)
         case "build":
             from api.cli.build import build_command
 
             inputs = [Path(word) for word in given.get("inputs", [])]
             build_command(workspace, inputs, Settings(given, workspace).get(BuildSettings))
         case "serve":
-            from api.cli.serve import serve
+            from api.cli.serve import serve_command
 
-            serve(workspace, Settings(given, workspace))
+            serve_command(workspace, given)
         case "export":
             from api.cli.export import export_command
 

@@ -3,14 +3,16 @@
 import asyncio
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import uvloop
 
 from api.cli.build import build, suggest_queries
+from api.cli.resume import remember_flags, with_earlier_flags
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import StatusLine, command, count, say, tally
 from api.demo.workspace import is_demo
@@ -26,18 +28,21 @@ from graphbuild.settings import BuildSettings
 from graphbuild.snapshot.catalogue import check_name, locate, remember_options
 
 
-def crawl_command(workspace: Path, sources: Sequence[str], settings: Settings, then_build: bool) -> None:
-    crawl_settings, build_settings = settings.get(CrawlSettings), building(settings)
+def crawl_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     refuse_demo(workspace)
+    sources, then_build = typed.get("seeds", []), "no_build" not in typed
+    given = with_earlier_flags(typed, workspace, resumes=not (sources or "topic" in typed))
+    settings = Settings(given, workspace)
+    crawl_settings, build_settings = settings.get(CrawlSettings), building(settings)
     if then_build and build_settings.name is not None:
         check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
-    seeds = load_seeds(sources, crawl_settings)
+    seeds = [] if "topic" in given.keys() - typed.keys() else load_seeds(sources, crawl_settings)
     if not seeds and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
     if settings.path:
         say(f"Settings from {settings.path}.")
     remember_options(workspace, build_settings)
-    uvloop.run(crawl(workspace, seeds, crawl_settings))
+    uvloop.run(crawl(workspace, seeds, crawl_settings, given))
     if then_build:
         earlier = _newest_graph(workspace) if crawl_settings.refresh else None
         name = build(workspace, (), build_settings)
@@ -86,10 +91,13 @@ def opening(workspace: Path, settings: CrawlSettings) -> str:
     return f"{doing} {workspace}. Scope: {settings.scope}. Budget: {budget}."
 
 
-async def crawl(workspace: Path, seeds: Sequence[str], settings: CrawlSettings) -> None:
+async def crawl(
+    workspace: Path, seeds: Sequence[str], settings: CrawlSettings, flags: Mapping[str, Any]
+) -> None:
     """Crawl with live progress, and print a summary. A stop signal ends it as a KeyboardInterrupt."""
     started = time.monotonic()
     async with Crawl(workspace, settings) as session:
+        remember_flags(flags, workspace)
         with on_stop_signal(session.stop), StatusLine() as status:
             anonymous = settings.delay and not settings.contact
             hint = " Let site owners reach you with --contact EMAIL." if anonymous else ""

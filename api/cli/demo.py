@@ -12,8 +12,9 @@ from api.cli.terminal import DEMO_WORKSPACE, say
 from api.demo.focus import BUDGET, SUBJECT, compare_strategies
 from api.demo.web import sample_web
 from api.demo.workspace import claim
+from api.live.service import Service
 from api.queries import QUERIES
-from api.settings import Settings
+from api.settings import ServeSettings, Settings
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 
@@ -30,12 +31,13 @@ def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
     print()
     suggest_queries(workspace)
     if then_serve:
-        serve(workspace, settings)
+        serve(Service(workspace), settings.get(ServeSettings))
 
 
 async def _crawl_sample_web(workspace: Path) -> None:
     async with sample_web() as web:
-        await crawl(workspace, web.seeds, CrawlSettings(scope="all", proxy=web.proxy, delay=0, per_host=4))
+        settings = CrawlSettings(scope="all", proxy=web.proxy, delay=0, per_host=4)
+        await crawl(workspace, web.seeds, settings, flags={})
 
 
 async def _show_focused_crawl() -> None:

@@ -2,14 +2,17 @@
 
 import logging
 import re
+from collections.abc import Mapping
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import uvloop
 
 from api.asking.snapshots import NoGraphError
 from api.cli.crawl import building, load_seeds, opening, refuse_demo
+from api.cli.resume import remember_flags, with_earlier_flags
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import say
 from api.http.openapi import PREFIX
@@ -23,22 +26,30 @@ from crawler.settings import CrawlSettings
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
-def serve(workspace: Path, settings: Settings) -> None:
-    own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
+def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
+    settings = Settings(typed, workspace)
+    own, asked = settings.get(ServeSettings), settings.get(CrawlSettings)
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
+    given = with_earlier_flags(typed, workspace, resumes=not (own.seeds or asked.topic))
+    crawl = Settings(given, workspace).get(CrawlSettings)
     service = Service(workspace, crawl, building(settings), every_s)
-    if own.seeds or every_s or crawl.refresh or crawl.topic:
+    if own.seeds or every_s or asked.refresh or asked.topic:
         refuse_demo(workspace)
-        service.add_seeds(load_seeds(own.seeds, crawl))
-        uvloop.run(_check_crawl(workspace, crawl))
+        service.add_seeds(load_seeds(own.seeds, asked))
+        uvloop.run(_check_crawl(workspace, crawl, given))
+    serve(service, own)
+
+
+def serve(service: Service, settings: ServeSettings) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("api").setLevel(logging.INFO)
-    uvloop.run(_serve(service, own))
+    uvloop.run(_serve(service, settings))
 
 
-async def _check_crawl(workspace: Path, settings: CrawlSettings) -> None:
+async def _check_crawl(workspace: Path, settings: CrawlSettings, flags: Mapping[str, Any]) -> None:
     """Fail now, and not in the background, if the crawl cannot start."""
     async with Crawl(workspace, settings):
+        remember_flags(flags, workspace)
         say(opening(workspace, settings))
 
 

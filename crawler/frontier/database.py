@@ -14,7 +14,7 @@ FORMAT = 1
 
 T = TypeVar("T")
 
-_REBUILD = "delete it, and `yongyai crawl` will rebuild it from the repository"
+REBUILD = "delete it, and `yongyai crawl` will rebuild it from the repository"
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE urls (             -- See frontier.Entry. The id counts in order of discovery.
@@ -108,13 +108,13 @@ def worded_errors(workspace: Path) -> Iterator[None]:
         elif kind.startswith(("BUSY", "LOCKED")):
             advice = "close the program that has it open, then run the same command"
         else:
-            advice = _REBUILD
+            advice = REBUILD
         raise YongyaiError(f"{path}: {error}; {advice}") from error
     except Exception as error:
         # SQLite keeps no checksums, so a damaged row may fail far from where it was read.
         if _is_sound(workspace):
             raise
-        raise FormatError(f"{path} is damaged; {_REBUILD}") from error
+        raise FormatError(f"{path} is damaged; {REBUILD}") from error
 
 
 def _is_sound(workspace: Path) -> bool:

@@ -9,7 +9,7 @@ from crawler import urls
 from crawler.parse import page, robots, sitemap, thai
 from crawler.storage import webbase
 from crawler.storage.capture import Capture
-from crawler.topic.evidence import Clues
+from crawler.topic.clues import Clues
 from crawler.topic.focus import Aim
 from crawler.workers import OverLimitError, limits
 

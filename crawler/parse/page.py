@@ -2,8 +2,8 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote
@@ -67,9 +67,16 @@ def parse(capture: Capture, read_on: Callable[[Document], None] | None = None) -
         return Page(links={target: ""}, redirect=target) if target else Page(bad_links=1)
     if not (capture.ok and capture.is_html):
         return Page()
+    with parser_limits():
+        return _parse_html(capture, read_on)
+
+
+@contextmanager
+def parser_limits() -> Iterator[None]:
+    """Raise OverLimitError if a page takes too much time or memory."""
     try:
         with limits():
-            return _parse_html(capture, read_on)
+            yield
     except SelectolaxError as error:  # How the parser reports that it ran out of memory.
         raise OverLimitError from error
 
@@ -99,7 +106,7 @@ def _parse_html(capture: Capture, read_on: Callable[[Document], None] | None) ->
 
 
 def read_document(capture: Capture, page: Page) -> Document:
-    """Parse the HTML, and note its title and robots directives in `page`. Call it under `limits()`."""
+    """Parse the HTML, and note its title and robots directives in `page`. Call it under `parser_limits`."""
     encoding, text = html_to_unicode(capture.header("Content-Type"), capture.body, url=capture.url)
     is_utf8 = encoding == "utf-8" and "\ufffd" not in text and not capture.body.startswith(BOM_UTF8)
     html = capture.body if is_utf8 else text.encode()

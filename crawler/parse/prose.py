@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode
 
 from crawler import urls
-from crawler.parse.page import MAX_TEXT_LENGTH, Page, anchor_of, read_document
+from crawler.parse.page import MAX_TEXT_LENGTH, Page, anchor_of, parser_limits, read_document
 from crawler.storage.capture import Capture
-from crawler.workers import OverLimitError, limits
 
 # Thai has no spaces between words, so these must add none. Any other element parts the text.
 _INLINE = {
@@ -36,11 +35,8 @@ class Prose(NamedTuple):
 
 def read(capture: Capture) -> Prose:
     """Read an HTML page. Raise OverLimitError if it defeats the parser."""
-    try:
-        with limits():
-            return _read(capture)
-    except SelectolaxError as error:
-        raise OverLimitError from error
+    with parser_limits():
+        return _read(capture)
 
 
 def _read(capture: Capture) -> Prose:

@@ -16,7 +16,6 @@ from crawler.topic.model import Topic
 if TYPE_CHECKING:
     from crawler.intake.digest import Visit
 
-__all__ = ["Clues", "Evidence", "forget"]
 
 _REVIEWED = 500  # URLs judged again at a review: so many of a site's best, and so many more in turn.
 _MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.

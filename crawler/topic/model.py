@@ -10,13 +10,11 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta
-from selectolax.lexbor import SelectolaxError
 
 from crawler.errors import FormatError, NotFoundError
-from crawler.parse.page import Page, read_document
+from crawler.parse.page import Page, parser_limits, read_document
 from crawler.storage.capture import Capture
 from crawler.topic.words import words
-from crawler.workers import OverLimitError, limits
 
 FORMAT, VERSION = "yongyai topic", 1
 MAX_WORDS, MAX_TEXT_BYTES = 1200, 8000  # Of a page's text, in UTF-8. The rest is not read.
@@ -87,11 +85,8 @@ class Topic(_Header, frozen=True, kw_only=True):
 
 def page_text(capture: Capture) -> str:
     """Return an HTML page's text, without resolving its links. Raise OverLimitError as `page.parse` does."""
-    try:
-        with limits():
-            return read_document(capture, Page()).text()
-    except SelectolaxError as error:
-        raise OverLimitError from error
+    with parser_limits():
+        return read_document(capture, Page()).text()
 
 
 def page_words(text: str) -> list[str]:

@@ -95,7 +95,7 @@ def _svm(vectors: Floats, labels: Sequence[bool]) -> Floats:
     return np.asarray(machine.fit(vectors, labels).coef_[0])
 
 
-_CLASSIFIERS: dict[str, Callable[[Floats, Sequence[bool]], Floats]] = {
+CLASSIFIERS: dict[str, Callable[[Floats, Sequence[bool]], Floats]] = {
     "widrow-hoff": widrow_hoff,
     "naive-bayes": _naive_bayes,
     "svm": _svm,
@@ -106,7 +106,7 @@ def _fit(bags: Sequence[Bag], labels: Sequence[bool], classifier: str) -> tuple[
     idf = features.choose(bags, labels)
     if not idf:
         raise _alike()
-    return idf, features.unit(_CLASSIFIERS[classifier](features.vectors(bags, idf), labels))
+    return idf, features.unit(CLASSIFIERS[classifier](features.vectors(bags, idf), labels))
 
 
 def _best_threshold(positives: Floats, negatives: Floats) -> tuple[float, Quality]:

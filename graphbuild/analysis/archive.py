@@ -5,7 +5,7 @@ from datetime import datetime
 
 from crawler import urls
 from crawler.parse import page
-from crawler.storage import stored
+from crawler.storage import repository, stored
 from crawler.storage.capture import PERMANENT_REDIRECTS, Capture
 from graphbuild import readers
 from graphbuild.snapshot.graph import Graph
@@ -24,6 +24,7 @@ class Archive:
     """
 
     def __init__(self, graph: Graph) -> None:
+        repository.check_format(graph.workspace)
         self._graph = graph
         self._inputs = {file.path: file for file in graph.inputs}
         as_of = graph.manifest.options.as_of

@@ -77,10 +77,7 @@ def remember_options(workspace: Path, settings: BuildSettings) -> Options:
     if given := {name: value for name, value in choices.items() if value is not None}:
         options = msgspec.structs.replace(options, **given)
         workspace.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".new")
-        write_json(draft, _Remembered(FORMAT, options))
-        _sync(draft)
-        draft.replace(path)
+        write_json(path, _Remembered(FORMAT, options))
     return options
 
 

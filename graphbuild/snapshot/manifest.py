@@ -105,7 +105,13 @@ def read_json(path: Path, kind: type[Stored], remedy: str) -> Stored:
 
 
 def write_json(path: Path, value: object) -> None:
-    path.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    """After a crash, the file is the old one or the new."""
+    draft = path.with_suffix(".new")
+    with draft.open("wb") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
 
 
 def sealed(manifest: Manifest) -> Manifest:

@@ -16,9 +16,10 @@ def run(workspace: Path, given: dict[str, Any]) -> None:
         trial = convert({name: given[name] for name in fields(Trial) if name in given}, Trial, flag)
         evaluate(workspace, trial, given.get("format", "table"))
         return
+    from api.cli.resume import with_earlier_flags
     from api.cli.topic.train import score, train
 
-    settings = Settings(given, workspace).get(CrawlSettings)
+    settings = Settings(with_earlier_flags(given, workspace, resumes=False), workspace).get(CrawlSettings)
     if given["action"] == "score":
         score(given["model"], given["pages"], settings)
     else:
