@@ -8,14 +8,15 @@ spelling. A *node* is an address without its query. Unless they say otherwise, f
 import re
 import string
 from functools import lru_cache
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from ada_url import idna_to_unicode, join_url
 
 MAX_URL_LENGTH = 8192  # A Thai letter takes nine characters once escaped.
 
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
-_ESCAPE = re.compile(r"%[0-7][0-9A-Fa-f]|%[89A-F][a-f]|%[a-f][0-9A-Fa-f]")  # Those that may need respelling.
+# Those that may need respelling. Beyond ASCII they go by runs, since a Thai slug has hundreds.
+_ESCAPES = re.compile(r"%[0-7][0-9A-Fa-f]|(?:%[89A-Fa-f][0-9A-Fa-f])++")
 _USER_INFO = re.compile(r"^(https?://)[^/]*@")
 _SESSION_ID = r"phpsessid|jsessionid|aspsessionid\w*"
 _PATH_SESSION = re.compile(rf";(?:{_SESSION_ID})=[^/;]*", re.IGNORECASE)
@@ -30,7 +31,7 @@ _PLAIN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])+")
+_NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])++")
 
 
 def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:
@@ -165,7 +166,7 @@ def _tidy(url: str) -> str:
     if "@" in url:
         url = _USER_INFO.sub(r"\1", url)
     if "%" in url:
-        url = _ESCAPE.sub(_respell, url)
+        url = _ESCAPES.sub(_respell, url)
     if ("?" in url or ";" in url) and _NOISE_HINT.search(url.lower()):
         path, mark, query = url.partition("?")
         kept = [part for part in query.split("&") if not _NOISE_PARAMETER.match(part)]
@@ -174,12 +175,14 @@ def _tidy(url: str) -> str:
     return url
 
 
-def _respell(escape: re.Match[str]) -> str:
-    character = chr(int(escape[0][1:], 16))
-    return character if character in _UNRESERVED else escape[0].upper()
+def _respell(escapes: re.Match[str]) -> str:
+    character = chr(int(escapes[0][1:3], 16))
+    return character if character in _UNRESERVED else escapes[0].upper()
 
 
 def _unescape_printable(escapes: re.Match[str]) -> str:
     # Bytes that are not UTF-8 become surrogates. Like spaces and direction marks, they stay escaped.
-    text = unquote(escapes[0], errors="surrogateescape")
+    text = bytes.fromhex(escapes[0].replace("%", "")).decode(errors="surrogateescape")
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else quote(c, errors="surrogateescape") for c in text)

@@ -164,21 +164,26 @@ def _base_url(href: str | None, url: str) -> str:
 
 def _add_links(page: Page, links: list[_Written], base: str, encoding: str) -> None:
     """Resolve the links and read their anchors. This is the inner loop of both the crawl and the build."""
-    resolved = _resolved_in(urls.node(base).rpartition("/")[0], encoding)
-    if len(resolved) > 2048:
-        resolved.clear()
+    in_directory = _resolved_in(urls.node(base).rpartition("/")[0] + "/", encoding)
+    on_this_site = _resolved_in(urls.origin(base), encoding)
+    for memo in in_directory, on_this_site:
+        if len(memo) > 2048:
+            memo.clear()
     on_this_page: dict[str, str] = {}
     anchors, nofollow = page.links, page.nofollow
     for link, element, rel in links:
         href = link.partition("#")[0]
-        target = resolved.get(href) or on_this_page.get(href)
+        target = in_directory.get(href) or on_this_site.get(href) or on_this_page.get(href)
         if target is None:
             try:
                 target = urls.resolve(href, base, encoding) or _OTHER_SCHEME
             except ValueError:
                 target = _MALFORMED
-            is_page_relative = ("?" in href or "/" not in href) and _PAGE_RELATIVE.match(href)
-            (on_this_page if is_page_relative else resolved)[href] = target
+            if href.startswith(("/", "http://", "https://")):
+                on_this_site[href] = target
+            else:
+                is_page_relative = ("?" in href or "/" not in href) and _PAGE_RELATIVE.match(href)
+                (on_this_page if is_page_relative else in_directory)[href] = target
         if target is _OTHER_SCHEME or target is _MALFORMED:
             page.bad_links += target is _MALFORMED
             continue
@@ -197,8 +202,8 @@ def _add_links(page: Page, links: list[_Written], base: str, encoding: str) -> N
 
 
 @lru_cache(maxsize=128)
-def _resolved_in(directory: str, encoding: str) -> dict[str, str]:
-    """Return the memo of resolved hrefs that the pages of a directory share, as they share most links."""
+def _resolved_in(place: str, encoding: str) -> dict[str, str]:
+    """Return the memo of resolved hrefs for a directory or an origin, whose pages share most links."""
     return {}
 
 

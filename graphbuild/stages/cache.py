@@ -17,7 +17,7 @@ from isal import isal_zlib
 
 from crawler import urls
 from crawler.parse import page, thai
-from crawler.seeds import tables
+from crawler.seeds import mentions, tables
 from crawler.storage import capture, members, webbase
 from graphbuild import readers
 from graphbuild.snapshot import columns
@@ -118,10 +118,10 @@ def checksum(path: Path, start: int = 0, end: int = 2**62) -> int:
 @cache
 def parser_version() -> str:
     """A digest of the code and the libraries that decide what a record gives."""
-    modules = capture, members, page, tables, thai, urls, webbase, columns, bundles
+    modules = capture, members, mentions, page, tables, thai, urls, webbase, columns, bundles
     files = [Path(module.__file__ or "") for module in modules]
     files += [*sorted(Path(readers.__file__).parent.glob("*.py")), Path(__file__).with_name("scan.py")]
-    libraries = [version(name) for name in ("ada-url", "selectolax", "w3lib", "warcio")]
+    libraries = [version(name) for name in ("ada-url", "publicsuffixlist", "selectolax", "w3lib", "warcio")]
     return hashlib.sha256(repr((FORMAT, libraries, list(map(checksum, files)))).encode()).hexdigest()[:16]
 
 
