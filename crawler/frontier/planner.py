@@ -13,6 +13,8 @@ _SKIPS_AT_ONCE = 200  # Then other sites get a turn.
 def next_job(state: CrawlState, site: Site) -> Job | None:
     """Choose the job for a site that the schedule has handed out. A request takes the site's gates."""
     job = _choose(state, site)
+    if job:  # Or a long seed list would have every robots.txt read before its first page.
+        state.schedule.owe_turn(site, job.role in ("locate", "robots"))
     if job and job.is_request:
         state.schedule.enter(site)
     else:

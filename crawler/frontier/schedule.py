@@ -52,6 +52,7 @@ class Schedule:
         self._serial = count()
         self._turn = 0
         self._last_turn: dict[str, int] = {}
+        self._owed: set[Site] = set()  # Their turn has not yet brought a page.
 
     def __len__(self) -> int:
         return len(self._waiting) - len(self._withdrawn)
@@ -94,6 +95,10 @@ class Schedule:
             self._ranks[site] = rank
             if site in self._places:
                 self._make_ready(site)
+
+    def owe_turn(self, site: Site, owed: bool) -> None:
+        """Let a site finish its turn before others begin theirs."""
+        (self._owed.add if owed else self._owed.discard)(site)
 
     def has(self, site: Site) -> bool:
         return site in self._waiting and site not in self._withdrawn
@@ -164,7 +169,10 @@ class Schedule:
         return True
 
     def _make_ready(self, site: Site) -> None:
-        if (rank := self._ranks.get(site)) is None:
+        rank = self._ranks.get(site)
+        if rank is None and site in self._owed:
+            rank = -1.0, self._turn
+        elif rank is None:
             # Fair queueing: each domain gets one request a turn, however many hosts it has.
             turn = self._last_turn[site.domain] = max(self._last_turn.get(site.domain, 0), self._turn) + 1
             rank = 0.0, turn

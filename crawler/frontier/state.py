@@ -60,17 +60,19 @@ class CrawlState:
     def catch_up(self) -> None:
         """Bring the schedule up to date with the frontier. Call it before taking a site from the schedule."""
         self._widen()
-        while self.frontier.reordered:
-            site = self.frontier.reordered.pop()
-            if self.focus and not site.parked and (head := self.frontier.head(site)):
+        # A new set, since one that was once large stays slow to go through.
+        reordered, self.frontier.reordered = self.frontier.reordered, set()
+        for site in reordered if self.focus else ():
+            if not site.parked and (head := self.frontier.head(site)):
                 self.schedule.rank(site, (head.priority, head.id))
 
     def _widen(self) -> None:
         """Take up the sites that new seeds have brought into scope."""
         if self._widened and self.frontier.outcomes[State.SKIPPED, OTHER_OWNER]:
             self._requeue_skipped("reason LIKE '%shared platform'")
-        while self._widened:
-            for site in self.sites.in_domain(self._widened.pop()):
+        widened, self._widened = self._widened, set()
+        for name in widened:
+            for site in self.sites.in_domain(name):
                 if site.queued:
                     self.consider(site)
 

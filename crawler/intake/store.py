@@ -56,8 +56,12 @@ class Store:
 
     async def write_batch(self, state: CrawlState) -> None:
         """Store first, enter after: a crash in between is replayed, and loses nothing."""
+        # Small batches go together. Alone, each would make room for one small batch more, for ever.
+        taken: _Digests = []
+        while self.ready and len(taken) < _BATCH:
+            taken += self.ready.popleft().result()
         by_site: dict[Site, _Digests] = {}
-        for visit, packed in self.ready.popleft().result():
+        for visit, packed in taken:
             by_site.setdefault(state.sites.of(packed.url), []).append((visit, packed))
         additions = [
             repository.Addition(site.name, site.length, site.records, [packed for _, packed in digests])

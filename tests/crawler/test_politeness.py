@@ -222,3 +222,10 @@ def test_every_request_names_the_crawler_and_its_contact(web, crawl):
     crawl(f"{A}/", contact="crawl@example.ac.th")
     [agent] = {request.headers["User-Agent"] for request in web.log}
     assert agent.startswith("yongyai/") and "crawl@example.ac.th" in agent
+
+
+def test_a_small_budget_leaves_most_of_a_long_seed_list_alone(web, crawl):
+    web.route("*", links_response())
+    crawl(*(f"http://site{number}.test/" for number in range(300)), max_pages=10, concurrency=4)
+    assert len(crawl.captures()) == 10
+    assert 10 <= sum(request.path == "/robots.txt" for request in web.log) < 30
