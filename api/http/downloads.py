@@ -12,6 +12,7 @@ from api.asking.query import Rows
 from api.http.errors import INERT, JSON, HttpError
 from crawler.errors import NotFoundError, YongyaiError
 from graphbuild import Graph
+from graphbuild.analysis.memo import keep_last
 from graphbuild.snapshot.catalogue import locate, names
 from graphbuild.snapshot.manifest import MANIFEST, File, read_manifest
 
@@ -54,6 +55,7 @@ def download(request: web.BaseRequest, graph: Graph, name: str) -> web.StreamRes
     return web.FileResponse(graph.folder / name, headers=headers)
 
 
+@keep_last(4)
 def _descriptions(graph: Graph) -> dict[str, bytes]:
     """The two files that can name local paths, with those cut down to their last part."""
     inputs = msgspec.json.encode([replace(file, path=_unplaced(file.path)) for file in graph.inputs])

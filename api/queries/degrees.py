@@ -1,16 +1,13 @@
 """The question of how links are spread over the nodes."""
 
-from typing import Annotated, Any
-from weakref import WeakKeyDictionary
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from api.asking.lookup import AtLevel
 from api.asking.query import Rows
 from graphbuild.analysis.degrees import degree_counts
-from graphbuild.analysis.structure import covered
 from graphbuild.snapshot.graph import Graph
-from graphbuild.snapshot.level import Level
 
 All = Annotated[bool, Meta(description="Also cover what was linked to but not fetched.")]
 
@@ -21,15 +18,6 @@ class Degree(Struct):
     out_count: int
 
 
-_counted: WeakKeyDictionary[Level[Any, Any], dict[bool, list[Degree]]] = WeakKeyDictionary()
-
-
 def degrees(graph: Graph, level: AtLevel = "page", all: All = False) -> Rows[Degree]:
     """How many nodes have each in-degree and each out-degree, lowest degree first."""
-    nodes = graph.level(level)
-    counted = _counted.setdefault(nodes, {})
-    if all not in counted:
-        kept = covered(nodes, all)
-        ins, outs = degree_counts(nodes.transpose, kept), degree_counts(nodes.forward, kept)
-        counted[all] = [Degree(degree, ins[degree], outs[degree]) for degree in sorted(ins | outs)]
-    return Rows.of(counted[all])
+    return Rows.of([Degree(*counts) for counts in degree_counts(graph.level(level), all)])

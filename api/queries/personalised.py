@@ -1,19 +1,16 @@
 """PageRank as seen from chosen pages or hosts. It is computed when asked for."""
 
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from api.asking.lookup import find
 from api.asking.query import Rows
+from graphbuild.analysis.memo import keep_last
+from graphbuild.analysis.top import Ranking
 from graphbuild.ranking.pagerank import PageRank
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import Level, Ranked
-
-# For the next rows of the same answer. It must not keep a removed snapshot open.
-_last: WeakKeyDictionary[Level[Any, Any], tuple[frozenset[range], PageRank, Array]] = WeakKeyDictionary()
 
 
 class Personalised(Ranked):
@@ -28,12 +25,14 @@ def personalised_rows(
     """One node's score, or all nodes, best first and then by id."""
     ranges = frozenset(ids for seed in set(seeds) for ids in _seed_ids(graph, nodes, seed))
 
+    result = _rank(nodes, ranges)
+    ranking = Ranking(nodes, result.scores, [range(nodes.num_nodes) if id is None else range(id, id + 1)], ())
+
     def read(offset: int, limit: int) -> list[Personalised]:
-        result, ranking = _rank(nodes, ranges)
-        ids = ranking[offset : offset + limit].tolist() if id is None else [id]
+        ids = ranking.ids(offset, limit).tolist()
         return [Personalised(node, nodes.url(node), result.scores.item(node), *result[1:]) for node in ids]
 
-    return Rows(nodes.num_nodes if id is None else 1, read, (Personalised,))
+    return Rows(ranking.total, read, (Personalised,))
 
 
 def _seed_ids(graph: Graph, nodes: Level[Any, Any], seed: str) -> list[range]:
@@ -44,10 +43,6 @@ def _seed_ids(graph: Graph, nodes: Level[Any, Any], seed: str) -> list[range]:
     return [range(id, id + 1)]
 
 
-def _rank(nodes: Level[Any, Any], ranges: frozenset[range]) -> tuple[PageRank, Array]:
-    known = _last.get(nodes)
-    if known is None or known[0] != ranges:
-        _last.clear()
-        result = nodes.pagerank(seeds=np.concatenate([np.arange(ids.start, ids.stop) for ids in ranges]))
-        known = _last[nodes] = ranges, result, np.argsort(-result.scores, kind="stable").astype(np.uint32)
-    return known[1:]
+@keep_last(1)
+def _rank(nodes: Level[Any, Any], ranges: frozenset[range]) -> PageRank:
+    return nodes.pagerank(seeds=np.concatenate([np.arange(ids.start, ids.stop) for ids in ranges]))

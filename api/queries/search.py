@@ -1,21 +1,16 @@
 """Finding pages by their words."""
 
-from collections.abc import Callable
-from functools import lru_cache
 from typing import Annotated
-from weakref import ref
 
 from msgspec import Meta
 
 from api.asking.query import Rows
 from crawler.errors import UsageError
 from graphbuild.analysis.search import Match, match_rows, matching_pages, words_of
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 
 MAX_CHARACTERS = 300
 MAX_WORDS = 16
-REMEMBERED = 4
 
 Words = Annotated[str, Meta(description="The words to find.", max_length=MAX_CHARACTERS)]
 
@@ -27,12 +22,5 @@ def search(graph: Graph, q: Words) -> Rows[Match]:
     words = words_of(q)
     if not 1 <= len(words) <= MAX_WORDS:
         raise UsageError(f"`q` has {len(words)} words; give from 1 to {MAX_WORDS}")
-    ids = _remembered(ref(graph), words)
+    ids = matching_pages(graph, words)
     return Rows(len(ids), lambda offset, limit: match_rows(graph, words, ids[offset : offset + limit]))
-
-
-@lru_cache(REMEMBERED)  # For the next rows of an answer. A weak key lets a removed snapshot close.
-def _remembered(reference: Callable[[], Graph | None], words: tuple[str, ...]) -> Array:
-    graph = reference()
-    assert graph is not None  # The caller holds it.
-    return matching_pages(graph, words)

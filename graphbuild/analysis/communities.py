@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphbuild.analysis.memo import once
+from graphbuild.analysis.memo import keep_last, once
 from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
@@ -15,7 +15,7 @@ class Communities:
     """A partition of the hosts, numbered from the largest. `labels[host]` is a host's community."""
 
     def __init__(self, hosts: GroupGraph) -> None:
-        self.labels = once(hosts, ("communities", SEED), lambda: {"labels": _louvain(hosts)})["labels"]
+        self.labels = _labels(hosts)
         self.sizes = np.bincount(self.labels)
         self._starts = np.cumsum(self.sizes) - self.sizes
         self._members = hosts.ranking[self.labels[hosts.ranking].argsort(kind="stable")]
@@ -36,6 +36,11 @@ def host_anchor(graph: Graph, host: int) -> str:
     ]
     anchors = graph.anchor_rows(max(leaders, key=graph.linking_domains.item), 0, ANCHORS_READ)
     return max(anchors, key=lambda anchor: anchor.domains).text if anchors else ""
+
+
+@keep_last(4)
+def _labels(hosts: GroupGraph) -> Array:
+    return np.array(once(hosts, ("communities", SEED), lambda: {"labels": _louvain(hosts)})["labels"])
 
 
 def _louvain(hosts: GroupGraph) -> Array:

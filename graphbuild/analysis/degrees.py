@@ -1,18 +1,25 @@
 """Degree distributions."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
-from graphbuild.snapshot.adjacency import BLOCK_NODES, Adjacency
-from graphbuild.snapshot.columns import Array
+from graphbuild.analysis.memo import keep_last
+from graphbuild.analysis.structure import covered
+from graphbuild.snapshot.adjacency import BLOCK_NODES
+from graphbuild.snapshot.level import Level
 
 
-def degree_counts(lists: Adjacency, kept: Array) -> Counter[int]:
-    """How many nodes in the mask `kept` have each degree. It reads one block of nodes at a time."""
-    counts: Counter[int] = Counter()
-    for first in range(0, lists.num_nodes, BLOCK_NODES):
-        stop = min(first + BLOCK_NODES, lists.num_nodes)
-        degrees, nodes = np.unique_counts(lists.degrees(first, stop)[kept[first:stop]])
-        counts.update(dict(zip(degrees.tolist(), nodes.tolist(), strict=True)))
-    return counts
+@keep_last(16)
+def degree_counts(nodes: Level[Any, Any], everything: bool) -> list[tuple[int, int, int]]:
+    """Each degree, with how many of the `covered` nodes have it as in-degree and as out-degree."""
+    kept = covered(nodes, everything)
+    ins: Counter[int] = Counter()
+    outs: Counter[int] = Counter()
+    for first in range(0, nodes.num_nodes, BLOCK_NODES):
+        ids = first + np.flatnonzero(kept[first : first + BLOCK_NODES])
+        for counts, degrees in (ins, nodes.in_degrees(ids)), (outs, nodes.out_degrees(ids)):
+            distinct, times = np.unique_counts(degrees)
+            counts.update(dict(zip(distinct.tolist(), times.tolist(), strict=True)))
+    return [(degree, ins[degree], outs[degree]) for degree in sorted(ins | outs)]

@@ -1,12 +1,14 @@
-"""Costly results, computed once for a snapshot and kept under the workspace's `cache/`."""
+"""Costly results, computed once for a snapshot: kept under the workspace's `cache/`, or in memory."""
 
 import hashlib
 import os
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import lru_cache, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
+from weakref import ref
 
 import msgspec
 import numpy as np
@@ -21,6 +23,21 @@ FORMAT = 2  # Part of a result's name, so those of other formats are never read.
 KEPT_RESULTS = 32  # Anyone may ask with new parameters, and must not fill the disk.
 
 _INDEX = "files.json"
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def keep_last(count: int) -> Callable[[Function], Function]:
+    """Remember the last results of `function(graph, *hashable)`, for the next rows of an answer.
+
+    A result must not refer to the graph, so that a removed snapshot can close.
+    """
+
+    def decorate(function: Function) -> Function:
+        remembered = lru_cache(count)(lambda graph, *arguments: function(graph(), *arguments))
+        return cast(Function, wraps(function)(lambda graph, *arguments: remembered(ref(graph), *arguments)))
+
+    return decorate
 
 
 def once(

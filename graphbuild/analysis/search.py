@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from graphbuild.analysis.memo import keep_last
 from graphbuild.snapshot.columns import Array, Strings
 from graphbuild.snapshot.graph import Graph
 
@@ -48,7 +49,8 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(text.split()))
 
 
-def matching_pages(graph: Graph, words: Sequence[str]) -> Array:
+@keep_last(4)
+def matching_pages(graph: Graph, words: tuple[str, ...]) -> Array:
     """The pages that have each word in their title or in an anchor, best-ranked first and then by id."""
     patterns = [_pattern(word) for word in sorted(words, key=len, reverse=True)]  # Long words are rarer.
     found = np.zeros(graph.num_nodes, bool)

@@ -38,7 +38,7 @@ def cocited(nodes: Level[Any, Any], id: int) -> Cocited:
         )
     cited = np.concatenate(list(nodes.forward.gather(sources)))
     ids, shared = np.unique(cited[cited != id], return_counts=True)
-    degrees = np.fromiter(map(nodes.transpose.degree, ids.tolist()), np.float64, len(ids))
+    degrees = nodes.in_degrees(ids)
     scores = np.minimum(shared * degree / sampled, degrees) / np.sqrt(degree * degrees)
     order = np.lexsort((-shared, -scores))
     return Cocited(

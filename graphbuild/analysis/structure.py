@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphbuild.analysis.memo import once
+from graphbuild.analysis.memo import keep_last, once
 from graphbuild.snapshot.adjacency import Adjacency
 from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.level import Level
@@ -36,12 +36,16 @@ def covered(nodes: Level[Any, Any], everything: bool) -> Array:
 
 def structure_of(nodes: Level[Any, Any], everything: bool = False) -> dict[str, int]:
     """The `measure` of the nodes that are `covered`."""
+    return dict(_sizes(nodes, everything))
 
+
+@keep_last(16)
+def _sizes(nodes: Level[Any, Any], everything: bool) -> list[tuple[str, int]]:
     def compute() -> dict[str, Array]:
         sizes = measure(nodes.forward, nodes.transpose, nodes.num_edges, covered(nodes, everything))
         return {name: np.array([size]) for name, size in sizes.items()}
 
-    return {name: size.item() for name, size in once(nodes, ("structure", everything), compute).items()}
+    return [(name, size.item()) for name, size in once(nodes, ("structure", everything), compute).items()]
 
 
 def measure(forward: Adjacency, transpose: Adjacency, num_edges: int, kept: Array) -> dict[str, int]:

@@ -5,24 +5,27 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphbuild.snapshot.adjacency import Adjacency
 from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.level import Flag, Level
 
 Measure = Literal["pagerank", "in_degree", "out_degree", "linking_domains"]
 
 CHUNK_NODES = 1 << 19
-_FEW_NODES = 256  # Looking these up one by one is quicker than decoding what lies between them.
 
 
 class Ranking:
-    """The nodes in `ranges` that have all the `flags`: by falling measure, then PageRank, then by id."""
+    """The nodes in `ranges` that have all the `flags`: by falling measure, then PageRank, then by id.
+
+    In place of a measure, `by` may be other PageRank scores.
+    """
 
     def __init__(
-        self, nodes: Level[Any, Any], by: Measure, ranges: Sequence[range], flags: Sequence[Flag]
+        self, nodes: Level[Any, Any], by: Measure | Array, ranges: Sequence[range], flags: Sequence[Flag]
     ) -> None:
         self._nodes, self._ranges, self._flags = nodes, ranges, flags
-        self._measure = _measure(nodes, by)
+        self._measure, self._scores = (
+            (_measure(nodes, by), nodes.scores) if isinstance(by, str) else (by.take, by)
+        )
         self._leaders: Array = np.zeros(0, np.uint32)
         self.total = sum(map(len, self._chunks() if flags else ranges))
 
@@ -39,9 +42,9 @@ class Ranking:
             contends = measured >= values.min() if len(ids) == count else slice(None)
             ids, values = np.append(ids, chunk[contends]), np.append(values, measured[contends])
             if len(ids) > count:
-                kept = _greatest(count, values, self._nodes.scores[ids])
+                kept = _greatest(count, values, self._scores[ids])
                 ids, values = ids[kept], values[kept]
-        return ids[np.lexsort((-self._nodes.scores[ids], -values))]
+        return ids[np.lexsort((-self._scores[ids], -values))]
 
     def _chunks(self) -> Iterator[Array]:
         for ids in self._ranges:
@@ -61,16 +64,9 @@ def _measure(nodes: Level[Any, Any], by: Measure) -> Callable[[Array], Array]:
         case "linking_domains":
             return nodes.linking_domains.take
         case "in_degree":
-            return lambda ids: _degrees(nodes.transpose, ids)
+            return nodes.in_degrees
         case "out_degree":
-            return lambda ids: _degrees(nodes.forward, ids)
-
-
-def _degrees(lists: Adjacency, ids: Array) -> Array:
-    if len(ids) <= _FEW_NODES:
-        return np.array([lists.degree(id) for id in ids.tolist()])
-    degrees: Array = lists.degrees(ids.item(0), ids.item(-1) + 1).take(ids - ids[0])
-    return degrees
+            return nodes.out_degrees
 
 
 def _greatest(count: int, values: Array, *tie_breaks: Array) -> Array:

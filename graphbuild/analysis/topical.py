@@ -1,19 +1,16 @@
 """A focused crawl's relevant pages, ranked by PageRank personalised to them."""
 
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from crawler.errors import UsageError
+from graphbuild.analysis.memo import keep_last
 from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import Flag
 
 RELEVANT = 0.5
-
-# The values are copies, not views of a snapshot's files, so a removed snapshot can close.
-_ranked: WeakKeyDictionary[Graph, tuple[Array, Array]] = WeakKeyDictionary()
 
 
 def topic_leaders(
@@ -23,9 +20,7 @@ def topic_leaders(
 
     Each host gives `per_host` at most, or all for 0.
     """
-    if graph not in _ranked:
-        _ranked[graph] = _rank(graph)
-    ids, scores = _ranked[graph]
+    ids, scores = _rank(graph)
     wanted = np.zeros(graph.num_nodes, bool)
     for covered in ranges:
         wanted[covered.start : covered.stop] = True
@@ -37,6 +32,7 @@ def topic_leaders(
     return ids[kept], scores[kept]
 
 
+@keep_last(4)
 def _rank(graph: Graph) -> tuple[Array, Array]:
     """All relevant pages and their scores: by falling score, then PageRank, then by id."""
     if graph.relevance is None:

@@ -81,6 +81,7 @@ class Graph(Level[Node, Link]):
         super().__init__(folder, manifest, "page")
         n = self.num_nodes
         self.labels = Lists(folder, "labels", n, "<u4")
+        self._in_offsets = self.labels.offsets
         self.anchors = Lists(folder, "anchors", n, ANCHOR)
         self.texts = Strings(folder, "texts", len(self.anchors.values))
         self.captured = map_column(folder / "captured.bin", "<u4").data
@@ -146,7 +147,7 @@ class Graph(Level[Node, Link]):
             thai_share = round(share, 4) if fetched and status else None
             if self.relevance is not None and not isnan(relevance := self.relevance.item(row)):
                 topic = round(relevance, 4)
-        degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
+        degrees = self.in_degree(id), self.forward.degree(id), self.linking_domains.item(id)
         url, score = self.urls[id], self.scores.item(id)
         return Node(id, url, title, score, *degrees, fetched, merged, status, seed, thai_share, topic)
 

@@ -55,6 +55,7 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         self.groups = map_column(folder / f"{level}.groups.bin", GROUP)
         self.out_links = Lists(folder, f"{level}.out_links", n, "<u4")
         self.in_links = Lists(folder, f"{level}.in_links", n, "<u4")
+        self._in_offsets = self.in_links.offsets
         self._ranges = Lists(folder, f"{level}.ranges", n, PAGE_RANGE)
         self._runs = map_column(folder / f"{level}.runs.bin", "<u4")
         self._owners = map_column(folder / f"{level}.owners.bin", "<u4")
@@ -95,7 +96,7 @@ class GroupGraph(Level[GroupNode, GroupLink]):
     def node(self, id: int) -> GroupNode:
         id = self._checked(id)
         pages, fetched, seeds, _ = self.groups[id].item()
-        degrees = self.transpose.degree(id), self.forward.degree(id), self.linking_domains.item(id)
+        degrees = self.in_degree(id), self.forward.degree(id), self.linking_domains.item(id)
         return GroupNode(
             id, self.urls[id], self.scores.item(id), *degrees, fetched > 0, seeds > 0, pages, fetched
         )

@@ -18,6 +18,8 @@ from graphbuild.snapshot.manifest import Counts, LevelCounts, Manifest
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+_FEW_NODES = 256  # Looking these up one by one is quicker than decoding what lies between them.
+
 LevelName = Literal["page", "host", "domain"]
 Flag = Literal["fetched", "seed"]
 NodeRow = TypeVar("NodeRow", bound=msgspec.Struct)
@@ -38,6 +40,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
     """
 
     link_type: type[LinkRow]
+    _in_offsets: memoryview  # Of a column with an item for each backlink. It is never compressed.
 
     def __init__(self, folder: Path, manifest: Manifest, level: LevelName) -> None:
         self.folder = folder
@@ -105,7 +108,20 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         return self.forward.degree(self._checked(id))
 
     def in_degree(self, id: int) -> int:
-        return self.transpose.degree(self._checked(id))
+        id = self._checked(id)
+        return self._in_offsets[id + 1] - self._in_offsets[id]
+
+    def out_degrees(self, ids: Array) -> Array:
+        """Of ascending ids."""
+        if len(ids) <= _FEW_NODES:
+            return np.array([self.forward.degree(id) for id in ids.tolist()], np.int64)
+        degrees: Array = self.forward.degrees(ids.item(0), ids.item(-1) + 1).take(ids - ids[0])
+        return degrees
+
+    def in_degrees(self, ids: Array) -> Array:
+        offsets = np.asarray(self._in_offsets)
+        degrees: Array = (offsets[1:].take(ids) - offsets.take(ids)).astype(np.int64)
+        return degrees
 
     def ranked_rows(self, offset: int = 0, limit: int | None = None) -> list[Ranked]:
         """All nodes, best-ranked first and then by id. There are `num_nodes` rows."""
