@@ -21,9 +21,12 @@ test: setup
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/pytest --numprocesses 2
 
-BENCHMARKS := crawl_speed crawl_polite crawl_frontier build_large build_speed build_again build_cluster serve_live pagerank compression serve_speed crawl_focused topics research
+# `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused topics shapes \
+	build_large build_speed build_again build_cluster compression pagerank \
+	questions research serve_speed serve_live
 
-# Needs Debian or Ubuntu with nginx and libnginx-mod-http-echo, and an otherwise idle machine.
+# Needs Debian with nginx, libnginx-mod-http-echo and wrk, 40 GB of disk, and an idle machine for an hour.
 bench: .venv/bench-installed
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 

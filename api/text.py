@@ -3,8 +3,6 @@
 import re
 import time
 
-from crawler.urls import readable, site
-
 # Control characters, line separators, the marks that reverse text, and bytes that were not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"\s*[-=+@]")
@@ -35,8 +33,3 @@ def spreadsheet_text(text: str) -> str:
     '=1+1
     """
     return printable("'" + text if _FORMULA.match(text) else text)
-
-
-def readable_name(name: str) -> str:
-    """A host's or a domain's name, in its own script."""
-    return site(readable(f"http://{name}/"))

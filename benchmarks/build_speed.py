@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import debian, repositories
 from benchmarks.building import build, columns, sizes
+from benchmarks.folders import scratch
 from benchmarks.measure import measure
 from benchmarks.table import print_table
 
@@ -43,6 +44,10 @@ def main() -> None:
     }
     print_table(f"{gigabytes} GB of seven Debian manuals.", rows)
     print_table("What was built.", {"": sizes(workspace, graph)})
+    with scratch() as workspace:
+        repositories.write_link_list(links := workspace / "links.tsv", 300_000)
+        usage, graph = build(workspace, links)
+        print_table("A link list.", {"": columns(usage) | sizes(workspace, graph)})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Repositories to build from: real manuals under many names, and a generated national web."""
+"""Repositories to build from: real manuals under many names, a generated national web, and a link list."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +8,7 @@ from itertools import accumulate, count, cycle
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from benchmarks import debian
 from benchmarks.folders import DATA
@@ -89,6 +90,15 @@ def copies(
             site,
             [msgspec.structs.replace(page, url=url) for page, url in zip(pages, addresses, strict=True)],
         )
+
+
+def write_link_list(path: Path, pages: int) -> None:
+    """Every page links to the first, and to ten others, of which a few are far more popular than the rest."""
+    names = [f"http://www.site{page % 5000}.ac.th/news/{page}.html" for page in range(pages)]
+    targets = (pages * np.random.default_rng(0).random((pages, 10)) ** 3).astype(int)
+    with path.open("w") as file:
+        for page, url in enumerate(names):
+            file.writelines(f"{url}\t{names[to]}\tข่าว {to % 100}\n" for to in (0, *targets[page].tolist()))
 
 
 def write_national_web(nodes: int, workspace: Path) -> None:

@@ -23,7 +23,6 @@ from graphbuild import Graph
 
 HUB = "http://www.site0.ac.th/news/0.html"
 PAGES = 1_010_000
-LINKS_A_PAGE = 10
 ROWS = 20
 SAMPLE = 20_000
 
@@ -64,13 +63,7 @@ uvloop.run(serve())
 
 
 def write_graph(workspace: Path) -> None:
-    """Every page links to the hub, and to others of which a few are far more popular than the rest."""
-    urls = [f"http://www.site{page % 5000}.ac.th/news/{page}.html" for page in range(PAGES)]
-    targets = (PAGES * np.random.default_rng(0).random((PAGES, LINKS_A_PAGE)) ** 3).astype(int)
-    links = workspace / "links.tsv"
-    with links.open("w") as file:
-        for page, url in enumerate(urls):
-            file.writelines(f"{url}\t{urls[to]}\tข่าว {to % 100}\n" for to in (0, *targets[page].tolist()))
+    repositories.write_link_list(links := workspace / "links.tsv", PAGES)
     _, graph = build(workspace, links)
     links.unlink()
     write_sqlite(graph, workspace / "links.db")

@@ -104,6 +104,11 @@ def readable(url: str) -> str:
     return _NON_ASCII_ESCAPES.sub(_unescape_printable, url)
 
 
+def readable_name(name: str) -> str:
+    """Spell a host, a domain or a site in its own script."""
+    return site(readable(f"http://{name}/"))
+
+
 def node(url: str) -> str:
     return url.partition("?")[0]
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from api.asking.query import Answer
-from api.text import printable, readable_name, spreadsheet_text
-from crawler.urls import readable
+from api.text import printable, spreadsheet_text
+from crawler.urls import readable, readable_name
 
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72

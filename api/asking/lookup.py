@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from api.text import readable_name
 from crawler import urls
 from crawler.errors import NotFoundError, UsageError
 from graphbuild.snapshot.level import Level, LevelName
@@ -24,7 +23,7 @@ def find(graph: Level[Any, Any], text: str) -> int:
     address = addresses(text)[0]
     advice = "no crawled page is there or links there"
     if graph.level_name != "page":
-        name = readable_name(urls.host(address))
+        name = urls.readable_name(urls.host(address))
         raise NotFoundError(f"the {graph.level_name} of {name} is not in graph {graph.name}; {advice}")
     for spelling in near(address):
         if (id := graph.find(spelling)) is not None:

@@ -171,7 +171,11 @@ class Comparison(Query):
     def _shared(self) -> list[tuple[str, Any, object]]:
         _, *paging = super()._shared()
         return [
-            ("old", Annotated[str, Meta(description="The earlier snapshot.")], msgspec.NODEFAULT),
+            (
+                "old",
+                Annotated[str, Meta(description="The earlier snapshot: the name of its folder in graphs/.")],
+                msgspec.NODEFAULT,
+            ),
             ("new", Annotated[str, Meta(description="The later one, or `current`.")], msgspec.NODEFAULT),
             *paging,
         ]

@@ -1,6 +1,7 @@
 """What changed between two snapshots. Both number their nodes in one URL order, so ids map monotonically."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -70,6 +71,8 @@ def _compare(old: Graph, new: Graph) -> dict[str, Array]:
             after[["date", "status", "offset"]][row] = date, status, before["offset"][row]
             after["fetched"][row] = 200 <= status < 300
     fates, statuses = _fates(before, after)
+    with ThreadPoolExecutor(2) as threads:
+        lost, gained = threads.map(_count_own_edges, (old, new), (new, old), (to_new, to_old))
     return {
         "to_new": to_new,
         "to_old": to_old,
@@ -78,8 +81,8 @@ def _compare(old: Graph, new: Graph) -> dict[str, Array]:
         "statuses": statuses,
         "gained": fetched[~np.isin(fetched, to_new[pages], kind="table")],
         "moves": _moves(old, new, to_old),
-        "lost_blocks": _count_own_edges(old, new, to_new),
-        "gained_blocks": _count_own_edges(new, old, to_old),
+        "lost_blocks": lost,
+        "gained_blocks": gained,
     }
 
 

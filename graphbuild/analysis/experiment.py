@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from crawler.errors import NotFoundError, UsageError
 from crawler.settings import Strategy
 from crawler.topic.model import Topic, page_text
 from crawler.topic.training import train
+from crawler.workers import OverLimitError
 from graphbuild.analysis.archive import Archive
 from graphbuild.analysis.replay import replay
 from graphbuild.snapshot.columns import Array
@@ -126,5 +128,6 @@ def _texts(graph: Graph, ids: Sequence[int]) -> list[str]:
                 "repository or the WARC files from which the graph was built"
             )
         if capture.ok and capture.is_html:
-            texts.append(page_text(capture))
+            with suppress(OverLimitError):  # The build has counted it.
+                texts.append(page_text(capture))
     return texts

@@ -22,7 +22,7 @@ def matching(graph: Graph, pattern: str, level: LevelName) -> list[range]:
     elif (host := graph.hosts.find(address)) is not None:
         hosts = range(host, host + 1)
     else:
-        name = urls.site(urls.readable(address))
+        name = urls.readable_name(urls.site(address))
         raise NotFoundError(f"the host {name} is not in graph {graph.name}; `*.{name}` takes its subdomains")
     if prefix != "/":
         if level != "page":

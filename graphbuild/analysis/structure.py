@@ -1,5 +1,6 @@
 """Components, and the bow-tie of Broder and others ("Graph structure in the Web", 2000)."""
 
+from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -53,14 +54,14 @@ def measure(forward: Adjacency, transpose: Adjacency, num_edges: int, kept: Arra
 
     Of equally large strong components, the core is the one with the lowest id.
     """
-    outward = _Subgraph(forward, num_edges, kept)
+    with ThreadPoolExecutor(2) as threads:
+        outward, inward = threads.map(lambda lists: _Subgraph(lists, num_edges, kept), (forward, transpose))
     strong = outward.strong_labels()
     weak = outward.weak_labels(strong)
     parts = np.full(len(strong), Part.DISCONNECTED, np.int8)
     strong_sizes = np.bincount(strong).astype(np.int32)
     if len(strong):
         centre = np.array([strong_sizes[strong].argmax()])
-        inward = _Subgraph(transpose, num_edges, kept)
         before, after = inward.reached_from(centre), outward.reached_from(centre)
         # Each part overwrites those before it.
         parts[weak == weak[centre]] = Part.TENDRILS

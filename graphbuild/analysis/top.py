@@ -23,9 +23,8 @@ class Ranking:
         self, nodes: Level[Any, Any], by: Measure | Array, ranges: Sequence[range], flags: Sequence[Flag]
     ) -> None:
         self._nodes, self._ranges, self._flags = nodes, ranges, flags
-        self._measure, self._scores = (
-            (_measure(nodes, by), nodes.scores) if isinstance(by, str) else (by.take, by)
-        )
+        self._measure: Callable[[Array], Array] = _measure(nodes, by) if isinstance(by, str) else by.take
+        self._scores = nodes.scores if isinstance(by, str) else by
         self._leaders: Array = np.zeros(0, np.uint32)
         self.total = sum(map(len, self._chunks() if flags else ranges))
 

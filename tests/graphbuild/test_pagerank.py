@@ -134,7 +134,7 @@ def test_wrong_parameters_are_refused(graph, wrong):
 
 
 def test_a_small_graph_is_ranked_without_numba(graph):
-    script = "import sys, graphbuild.graph as g; g.Graph.open(sys.argv[1]).pagerank(); print(*sys.modules)"
+    script = "import sys, graphbuild as g; g.Graph.open(sys.argv[1]).pagerank(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, graph.folder], text=True).split()
     assert "graphbuild.ranking.pagerank" in modules
     assert "numba" not in modules

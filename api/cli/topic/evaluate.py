@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,11 +11,12 @@ from typing import get_args
 from api.asking import formats
 from api.asking.query import Answer, Rows
 from api.cli.figure import check_figure_path, save_figure
-from api.cli.terminal import StatusLine, count, say
+from api.cli.terminal import count, say
 from api.cli.topic.plot import plot
 from api.cli.topic.trial import Trial
 from crawler.seeds.lists import read_seeds
 from crawler.settings import Strategy
+from crawler.workers import Workers, available_cores
 from graphbuild import Graph
 from graphbuild.analysis import experiment
 from graphbuild.analysis.experiment import Point, Split
@@ -50,15 +52,21 @@ def _labelled(graph: Graph, lists: Sequence[str], kind: str) -> set[int]:
 
 
 def _curves(graph: Graph, split: Split, trial: Trial) -> list[list[Point]]:
-    curves: list[list[Point]] = []
-    with TemporaryDirectory() as folder, StatusLine() as status:
-        experiment.train_topic(graph, split, trial.split).save(topic := Path(folder, "topic.json"))
-        for strategy in get_args(Strategy):
-            curves.append([])
-            for point in islice(experiment.run(graph, split, topic, strategy), trial.pages):
-                curves[-1].append(point)
-                status.show(f"{strategy}: {count(point.pages, 'page')}, recall {point.recall:.0%}")
-    return curves
+    """In workers, where a stored page cannot hold the parser for long."""
+    strategies = get_args(Strategy)
+    with TemporaryDirectory() as folder, Workers(min(available_cores(), len(strategies))) as workers:
+        topic = Path(folder, "topic.json")
+        workers.submit(_train, graph.folder, split, trial.split, topic).result()
+        say(f"Replaying {len(strategies)} crawls of up to {count(trial.pages, 'page')}.")
+        return list(workers.map(partial(_curve, graph.folder, split, topic, trial.pages), strategies))
+
+
+def _train(snapshot: Path, split: Split, seed: int, topic: Path) -> None:
+    experiment.train_topic(Graph(snapshot), split, seed).save(topic)
+
+
+def _curve(snapshot: Path, split: Split, topic: Path, pages: int, strategy: Strategy) -> list[Point]:
+    return list(islice(experiment.run(Graph(snapshot), split, topic, strategy), pages))
 
 
 def _show(graph: Graph, curves: list[list[Point]], style: str) -> None:
