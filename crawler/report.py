@@ -22,7 +22,7 @@ from crawler.storage.capture import REDIRECTS
 
 Outcome = Literal["failed", "skipped", "parked", "queued", "fetched", "never seen"]
 
-_SILENCE_S = 10  # A crawler commits about once a second.
+_SILENCE_S = 10  # A crawler commits every two seconds.
 _decode_site = msgspec.json.Decoder(Site).decode
 
 

@@ -82,7 +82,7 @@ def test_its_crawl_resumes_and_is_built_with_the_remembered_options(workspace, w
 
 
 def test_its_crawl_flags_are_reused(workspace):
-    flags = with_earlier_flags({"scope": "all"}, workspace, resumes=True)
+    flags = with_earlier_flags({"scope": "all"}, workspace)
     assert flags == {"strict_tls": True, "scope": "all", "exclude": ["/login"], "max_depth": "3"}
 
 
@@ -116,7 +116,7 @@ def test_a_newer_format_is_refused_and_nothing_is_changed(workspace, web, file, 
     ways = {
         "open": Graph.open,
         "crawl": crawl,
-        "resume": partial(with_earlier_flags, {}, resumes=True),
+        "resume": partial(with_earlier_flags, {}),
         "build": build,
         "status": status,
         "page": partial(page, url=HOME),

@@ -90,5 +90,5 @@ def test_a_crawl_resumes_through_its_proxy_and_within_its_scope(web, yongyai):
     assert "--scope seeds --exclude private" in yongyai("crawl", *quick).stderr
     assert yongyai.json("why", "a.test/1")["rows"][0]["outcome"] == "fetched"
     assert yongyai.json("why", "b.th")["rows"][0]["outcome"] == "parked"
-    assert "Scope: thai" in yongyai("crawl", "a.test", *quick).stderr
+    assert "or a topic: --scope seeds" in yongyai("crawl", "a.test", *quick).stderr
     assert yongyai.json("why", "b.th")["rows"][0]["outcome"] == "fetched"

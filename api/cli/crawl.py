@@ -31,9 +31,9 @@ from graphbuild.snapshot.catalogue import check_name, locate, remember_options
 def crawl_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     refuse_demo(workspace)
     sources, then_build = typed.get("seeds", []), "no_build" not in typed
-    given = with_earlier_flags(typed, workspace, resumes=not (sources or "topic" in typed))
+    given = with_earlier_flags(typed, workspace)
     settings = Settings(given, workspace)
-    crawl_settings, build_settings = settings.get(CrawlSettings), building(settings)
+    crawl_settings, build_settings = settings.get(CrawlSettings), building(Settings(typed, workspace))
     if then_build and build_settings.name is not None:
         check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
     seeds = [] if "topic" in given.keys() - typed.keys() else load_seeds(sources, crawl_settings)

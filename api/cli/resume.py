@@ -13,6 +13,7 @@ import msgspec
 
 from api.cli.terminal import say
 from api.settings import flag
+from crawler.settings import CrawlSettings
 from graphbuild.snapshot.manifest import read_json, write_json
 
 FORMAT = 1
@@ -28,27 +29,35 @@ class _Remembered(msgspec.Struct):
     flags: dict[str, str | bool | list[str]]
 
 
-def with_earlier_flags(given: Mapping[str, Any], workspace: Path, *, resumes: bool) -> dict[str, Any]:
-    """Add the last crawl's way to the web and, if this run `resumes` that crawl, what it covered."""
-    path = workspace / FILE
-    flags = read_json(path, _Remembered, "delete it and repeat the flags").flags if path.exists() else {}
-    names = _ROUTE + _COVERAGE if resumes else _ROUTE
-    earlier = {name: flags[name] for name in names if name in flags and name not in given}
-    if earlier:
-        say(f"As in the last crawl: {' '.join(_spelt(*pair) for pair in earlier.items())}")
-    return {**earlier, **given}
+def with_earlier_flags(typed: Mapping[str, Any], workspace: Path, *, crawls: bool = True) -> dict[str, Any]:
+    """Add the last crawl's way to the web and, for a crawl without new seeds or topic, what it covered."""
+    path, remedy = workspace / FILE, "delete it and repeat the flags"
+    flags = read_json(path, _Remembered, remedy, FORMAT).flags if path.exists() else {}
+    missing = {name: flags[name] for name in _ROUTE + _COVERAGE if name in flags and name not in typed}
+    resumes = crawls and not (typed.get("seeds") or "topic" in typed)
+    reused = {name: value for name, value in missing.items() if resumes or name in _ROUTE}
+    if reused:
+        say(f"As in the last crawl: {_spelt(reused)}")
+    if crawls and (dropped := {name: value for name, value in missing.items() if name not in reused}):
+        say(f"Not as in the last crawl, since you name seeds or a topic: {_spelt(dropped)}")
+    return {**reused, **typed}
 
 
 def remember_flags(given: Mapping[str, Any], workspace: Path) -> None:
     flags = {name: given[name] for name in _ROUTE + _COVERAGE if name in given}
-    if "topic" in flags:
-        flags["topic"] = str(Path(flags["topic"]).resolve())
-    if "proxy" in flags:  # A workspace gets copied, so it keeps no password.
-        flags["proxy"] = re.sub(r"[^/]*@", "", flags["proxy"])
+    if topic := flags.pop("topic", ""):
+        flags["topic"] = str(Path(topic).resolve())
+    # Kept, `none` would hide a proxy that the settings file names later.
+    if proxy := CrawlSettings(proxy=flags.pop("proxy", None)).proxy:
+        flags["proxy"] = re.sub(r"[^/]*@", "", proxy)  # A workspace gets copied, so it keeps no password.
     write_json(workspace / FILE, _Remembered(FORMAT, flags))
 
 
-def _spelt(name: str, value: str | bool | list[str]) -> str:
-    if isinstance(value, bool):
-        return flag(name if value else f"no_{name}")
-    return shlex.join([flag(name), *([value] if isinstance(value, str) else value)])
+def _spelt(flags: Mapping[str, str | bool | list[str]]) -> str:
+    words = []
+    for name, value in flags.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        else:
+            words += [flag(name), *([value] if isinstance(value, str) else value)]
+    return shlex.join(words)

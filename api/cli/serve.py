@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from functools import partial
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from api.cli.terminal import say
 from api.http.openapi import PREFIX
 from api.http.server import listening
 from api.live.service import Service
-from api.settings import ServeSettings, Settings
+from api.settings import ServeSettings, Settings, flag
 from crawler.crawl import Crawl
 from crawler.errors import UsageError
 from crawler.settings import CrawlSettings
@@ -27,16 +28,20 @@ _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
 def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
+    for name in typed.keys() & {"name", "as_of", "from_scratch"}:
+        raise UsageError(f"{flag(name)} is for one build, and `serve` makes many; give it to `yongyai build`")
     settings = Settings(typed, workspace)
     own, asked = settings.get(ServeSettings), settings.get(CrawlSettings)
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
-    given = with_earlier_flags(typed, workspace, resumes=not (own.seeds or asked.topic))
+    given = with_earlier_flags(typed, workspace)
     crawl = Settings(given, workspace).get(CrawlSettings)
-    service = Service(workspace, crawl, building(settings), every_s)
+    service = Service(
+        workspace, crawl, building(settings), every_s, partial(remember_flags, given, workspace)
+    )
     if own.seeds or every_s or asked.refresh or asked.topic:
         refuse_demo(workspace)
         service.add_seeds(load_seeds(own.seeds, asked))
-        uvloop.run(_check_crawl(workspace, crawl, given))
+        uvloop.run(_check_crawl(workspace, crawl))
     serve(service, own)
 
 
@@ -46,10 +51,9 @@ def serve(service: Service, settings: ServeSettings) -> None:
     uvloop.run(_serve(service, settings))
 
 
-async def _check_crawl(workspace: Path, settings: CrawlSettings, flags: Mapping[str, Any]) -> None:
+async def _check_crawl(workspace: Path, settings: CrawlSettings) -> None:
     """Fail now, and not in the background, if the crawl cannot start."""
     async with Crawl(workspace, settings):
-        remember_flags(flags, workspace)
         say(opening(workspace, settings))
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,11 +45,13 @@ class Service:
         crawl: CrawlSettings = CrawlSettings(),  # noqa: B008 - frozen
         build: BuildSettings = BuildSettings(),  # noqa: B008
         refresh_every_s: float | None = None,
+        on_crawl: Callable[[], None] = lambda: None,  # Called when a crawl has taken the workspace.
     ) -> None:
         self.workspace = workspace
         self.snapshots = Snapshots(workspace.resolve())  # In full, so that the server can find it in errors.
         self.allow_private = crawl.allow_private
         self._settings, self._refresh_every_s = crawl, refresh_every_s
+        self._on_crawl = on_crawl
         self._rebuilds = Rebuilds(workspace, build)
         self._seeds: list[str] = []  # Kept until a run that began with them has saved them.
         self._crawl_at: float | None = None  # When to start the crawler, by `time.monotonic`.
@@ -135,6 +137,7 @@ class Service:
         async with Crawl(
             self.workspace, msgspec.structs.replace(self._settings, refresh=refreshing)
         ) as crawl:
+            self._on_crawl()
             given = len(self._seeds)
             crawl.add_seeds(self._seeds)
             self._crawl = crawl

@@ -99,29 +99,32 @@ def worded_errors(workspace: Path) -> Iterator[None]:
     path = path_in(workspace)
     try:
         yield
-    except (YongyaiError, OSError, sqlite3.ProgrammingError):
+    except (YongyaiError, OSError):
         raise
-    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+    except Exception as error:
         kind = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
         if kind.startswith(("FULL", "IOERR", "READONLY", "CANTOPEN")):
             advice = "check that the disk has room and can be written to, then run the same command"
         elif kind.startswith(("BUSY", "LOCKED")):
             advice = "close the program that has it open, then run the same command"
-        else:
-            advice = REBUILD
-        raise YongyaiError(f"{path}: {error}; {advice}") from error
-    except Exception as error:
         # SQLite keeps no checksums, so a damaged row may fail far from where it was read.
-        if _is_sound(workspace):
+        elif _shows_damage(error) or not _is_sound(workspace):
+            advice = REBUILD
+        else:
             raise
-        raise FormatError(f"{path} is damaged; {REBUILD}") from error
+        raise YongyaiError(f"{path}: {error}; {advice}") from error
+
+
+def _shows_damage(error: Exception) -> bool:
+    """A lost table, or text that does not decode, passes SQLite's own check."""
+    return isinstance(error, msgspec.DecodeError | sqlite3.OperationalError)
 
 
 def _is_sound(workspace: Path) -> bool:
     try:
         with closing(open_for_reading(workspace)) as db:
             return db.execute("PRAGMA integrity_check(1)").fetchall() == [("ok",)]
-    except sqlite3.DatabaseError:
+    except (sqlite3.DatabaseError, UnicodeDecodeError):
         return False
 
 

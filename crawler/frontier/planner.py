@@ -55,6 +55,7 @@ def _choose(state: CrawlState, site: Site) -> Job | None:
             state.frontier.move(entry, State.SKIPPED, "disallowed by robots.txt")
         else:
             return _lease(state, site, entry, rules)
+    state.schedule.owe_turn(site, False)
     state.consider(site)
     return None
 

@@ -131,7 +131,7 @@ class Frontier:
         self.reordered.update(map(self._sites.of, priorities))
 
     def reset_priorities(self) -> None:
-        self._db.execute("UPDATE urls SET priority = depth WHERE state = 0 AND depth")
+        self._db.execute("UPDATE urls SET priority = depth WHERE state = 0 AND depth AND priority != depth")
 
     def lease(self, site: Site, entry: Entry) -> None:
         self._sites.count_leased(site, 1)

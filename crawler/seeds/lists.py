@@ -93,7 +93,7 @@ def _read_list(data: bytes, name: str) -> Seeds:
                 seeds.rejected.append(Rejected(name, line, fault + ", ".join(cells.values())))
     if not seeds.urls:
         first = seeds.rejected[0] if seeds.rejected else None
-        cause = f"holds no web address (line {first.line} is {first.text[:60]!r})" if first else "is empty"
+        cause = f"holds no web address (line {first.line} is {first.text[:100]!r})" if first else "is empty"
         raise FormatError(f"{name} {cause}; list one URL a line, such as https://www.example.ac.th/")
     return seeds
 

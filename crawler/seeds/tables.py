@@ -114,12 +114,15 @@ def _separator(lines: list[str], name: str) -> str | None:
 
 
 def _join_lines(line: str, ahead: list[str], separator: str) -> tuple[list[str] | None, int]:
-    def address_columns(line: str) -> list[int]:
-        return [at for at, cell in enumerate(line.partition('"')[0].split(separator)) if is_address(cell)]
+    def shape(line: str) -> tuple[list[int], int]:
+        """Where its addresses stand. One alone says little, so then the number of cells counts too."""
+        cells = line.split(separator)
+        columns = [at for at, cell in enumerate(cells) if '"' not in cell and is_address(cell)]
+        return columns, len(cells) if len(columns) < 2 else 0
 
-    columns = address_columns(line)
+    own = shape(line)
     for count, following in enumerate(ahead, 1):
-        if len(columns) > 1 and address_columns(following) == columns:  # A row of its own.
+        if own[0] and shape(following) == own:  # A row of its own.
             break
         line = f"{line}\n{following}"
         if '"' in following and (cells := _unquote(line, separator)):

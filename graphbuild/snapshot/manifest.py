@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +14,8 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 REMEDY = "copy the snapshot again or run `yongyai build`"
 
-_DATA_FILES = (".bin", ".idx", ".zst", ".toc", ".db", "inputs.json")
+# A reader might use such a file unchecked. Any other stray one, like Thumbs.db, does no harm.
+_DATA_FILE = re.compile(r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|inputs\.json")
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -77,7 +79,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     scheduling: float | None = None  # the share of a cluster build's time
     pagerank: Convergence  # of the pages, or else of a level that did not converge
     files: dict[str, File]
-    seal: str | None = None  # See `_seal`. Early snapshots have none.
+    seal: str | None = None  # See `_seal`. The format does not require one.
 
 
 class _Versioned(msgspec.Struct):
@@ -87,14 +89,14 @@ class _Versioned(msgspec.Struct):
 Stored = TypeVar("Stored")
 
 
-def read_json(path: Path, kind: type[Stored], remedy: str) -> Stored:
+def read_json(path: Path, kind: type[Stored], remedy: str, newest: int = FORMAT) -> Stored:
     """Decode a JSON file that has a `format` field, or refuse it with `remedy` as the next step."""
     try:
         data = path.read_bytes()
         found = msgspec.json.decode(data, type=_Versioned).format
-        if found > FORMAT:
+        if found > newest:
             raise FormatError(
-                f"{path}: format {found} is newer than this release reads ({FORMAT}); "
+                f"{path}: format {found} is newer than this release reads ({newest}); "
                 f"upgrade yongyai, or {remedy}"
             )
         return msgspec.json.decode(data, type=kind)
@@ -135,7 +137,7 @@ def read_manifest(snapshot: Path) -> Manifest:
     if manifest.seal not in (None, _seal(read_json(path, dict, REMEDY))) or not _counts_fit(manifest):
         raise FormatError(f"{path} was altered after the build; {REMEDY}")
     for name in sizes.keys() - manifest.files.keys():
-        if name.endswith(_DATA_FILES) and not name.startswith("."):
+        if _DATA_FILE.fullmatch(name):
             raise FormatError(f"{snapshot / name} is not in the manifest; move it away, or {REMEDY}")
     return manifest
 

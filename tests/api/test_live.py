@@ -60,6 +60,7 @@ def test_one_command_crawls_rebuilds_and_answers_throughout(web, yongyai):
 
     server.send_signal(signal.SIGTERM)
     assert "Traceback" not in server.communicate(timeout=60)[1] and server.returncode == 0
+    assert web.proxy in (yongyai.workspace / "crawl.json").read_text()
     asked = len(web.requested())
     yongyai("crawl", "--proxy", web.proxy, "--delay", 0, "--max-pages", asked + 5, "--no-build")
     assert len(web.requested()) <= asked + 6

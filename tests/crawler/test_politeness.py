@@ -229,3 +229,10 @@ def test_a_small_budget_leaves_most_of_a_long_seed_list_alone(web, crawl):
     crawl(*(f"http://site{number}.test/" for number in range(300)), max_pages=10, concurrency=4)
     assert len(crawl.captures()) == 10
     assert 10 <= sum(request.path == "/robots.txt" for request in web.log) < 30
+
+
+def test_a_site_that_only_skips_does_not_keep_the_turn(web, crawl):
+    web.robots("a.test", "User-agent: *\nDisallow: /")
+    web.links(f"{B}/")
+    progress = crawl(*(f"{A}/{number}" for number in range(5000)), f"{B}/", max_pages=1, concurrency=1)
+    assert (web.requested(), progress.ended) == ([f"{B}/"], "budget")

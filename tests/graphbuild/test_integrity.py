@@ -122,7 +122,7 @@ def test_an_altered_manifest_is_refused(graph, alter, needs_seal):
 
 
 def test_a_stray_file_is_refused_only_if_it_looks_like_data(graph):
-    for name in "README.txt", ".DS_Store", "._forward.bin":
+    for name in "README.txt", ".DS_Store", "._forward.bin", "Thumbs.db", "graph.tar.zst", "labels (1).bin":
         (graph.folder / name).touch()
     Graph(graph.folder)
     (graph.folder / "forward.toc").touch()

@@ -66,6 +66,8 @@ def test_weights_are_not_anchors(tmp_path):
 def test_stray_quotes_swallow_no_row(tmp_path):
     links, _ = read(tmp_path, f'{A},{B},"open\n{B},{C},x\n{C},{A},5"\n'.encode())
     assert links == {A: {B: '"open'}, B: {C: "x"}, C: {A: '5"'}}
+    links, _ = read(tmp_path, f'{A},"open,{B}\n{B},x,{C}\n{C},5",{A}\n'.encode())
+    assert links == {A: {B: '"open'}, B: {C: "x"}, C: {A: '5"'}}
 
 
 def test_bad_rows_are_counted_and_the_first_is_named(tmp_path):

@@ -19,7 +19,7 @@ def run(workspace: Path, given: dict[str, Any]) -> None:
     from api.cli.resume import with_earlier_flags
     from api.cli.topic.train import score, train
 
-    settings = Settings(with_earlier_flags(given, workspace, resumes=False), workspace).get(CrawlSettings)
+    settings = Settings(with_earlier_flags(given, workspace, crawls=False), workspace).get(CrawlSettings)
     if given["action"] == "score":
         score(given["model"], given["pages"], settings)
     else:
