@@ -28,7 +28,8 @@ BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused topics shape
 
 # Needs Debian with nginx, libnginx-mod-http-echo and wrk, 40 GB of disk, and an idle machine for an hour.
 bench: .venv/bench-installed
-	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+	@failed=; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || failed="$$failed $$name"; done; \
+		test -z "$$failed" || { echo "These did not finish:$$failed" >&2; exit 1; }
 
 # Run it after changing a dependency in pyproject.toml. Pins that still fit are kept.
 lock: | $(BIN)/uv
