@@ -7,6 +7,7 @@ import io
 from crawler.errors import FormatError
 from crawler.parse.page import MAX_TEXT_LENGTH
 from crawler.seeds.lists import read_seeds
+from crawler.seeds.tables import MAX_LINES_IN_CELL
 from graphbuild.readers import Links, link_list
 from tests.fuzz import saved
 from tests.fuzz.addresses import check_address
@@ -29,6 +30,7 @@ def seed_list(data):
 def _table(data, header, row_of):
     """A well-formed table with a row for each note in the data, and the notes."""
     notes = data[1:].decode(errors="ignore").replace("\0", "").split("\x1e")
+    notes = ["".join(note.splitlines(keepends=True)[:MAX_LINES_IN_CELL]) for note in notes]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=",;\t"[sum(data[:1]) % 3])
     writer.writerows([header, *(row_of(n, note) for n, note in enumerate(notes))])
