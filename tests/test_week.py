@@ -71,6 +71,10 @@ def test_a_topic_is_crawled_for_beside_the_first_crawl(web, yongyai, crawl):
     trained = yongyai("topic", "train", "--positive", "acids.txt", "--negative", "others", "-o", "acids.json")
     top = suggested(yongyai(*suggested(trained, "crawl")), "top")
     assert not (yongyai.workspace / "graphs").exists()
+    resume = "crawl", "--no-build", *top[-2:]
+    assert "--topic" in yongyai(*resume, "--strategy", "topic-first").stderr
+    yongyai(*resume, "--topic", "")
+    assert "--topic" not in yongyai(*resume).stderr
     # `top` has a `per_host` of its own, which the crawl's must not reach.
     (yongyai.folder / "yongyai.toml").write_text("[crawl]\nper_host = 1")
     assert yongyai.json(*top)["total"] == 3

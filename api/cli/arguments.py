@@ -128,7 +128,9 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_serve(parser: argparse.ArgumentParser) -> None:
-    _add_settings(parser, "serve", "crawl", "build")
+    _add_settings(
+        parser, "serve", "crawl", "build", but=("name", "as_of", "from_scratch")
+    )  # It builds often.
 
 
 def _add_export(parser: argparse.ArgumentParser) -> None:
@@ -170,11 +172,12 @@ def _add_topic(parser: argparse.ArgumentParser) -> None:
     _add_formats(evaluate)
 
 
-def _add_settings(parser: argparse.ArgumentParser, *sections: str) -> None:
+def _add_settings(parser: argparse.ArgumentParser, *sections: str, but: Sequence[str] = ()) -> None:
     where = f"The settings file. Default: {FILE_NAME} in the workspace, else in this folder."
     parser.add_argument("--config", type=Path, metavar="FILE", help=where)
     # A setting that two sections have is one flag, which sets both.
-    _add_fields(parser, {f.name: f for title in sections for f in fields(SECTIONS[title]).values()}.values())
+    described = {f.name: f for title in sections for f in fields(SECTIONS[title]).values()}
+    _add_fields(parser, (field for name, field in described.items() if name not in but))
 
 
 def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:

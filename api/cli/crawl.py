@@ -12,7 +12,7 @@ import msgspec
 import uvloop
 
 from api.cli.build import build, suggest_queries
-from api.cli.resume import remember_flags, with_earlier_flags
+from api.cli.resume import recalls_topic, remember_flags, with_earlier_flags
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import StatusLine, command, count, say, tally
 from api.demo.workspace import is_demo
@@ -33,10 +33,12 @@ def crawl_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     sources, then_build = typed.get("seeds", []), "no_build" not in typed
     given = with_earlier_flags(typed, workspace)
     settings = Settings(given, workspace)
-    crawl_settings, build_settings = settings.get(CrawlSettings), building(Settings(typed, workspace))
+    crawl_settings = settings.get(CrawlSettings)
+    topic = None if recalls_topic(given, typed) else crawl_settings.topic
+    build_settings = building(settings, topic)
     if then_build and build_settings.name is not None:
         check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.
-    seeds = [] if "topic" in given.keys() - typed.keys() else load_seeds(sources, crawl_settings)
+    seeds = load_seeds(sources, topic)
     if not seeds and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
     if settings.path:
@@ -66,16 +68,16 @@ def refuse_demo(workspace: Path) -> None:
         raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
 
 
-def building(settings: Settings) -> BuildSettings:
+def building(settings: Settings, topic: str | None) -> BuildSettings:
     """A topic implies --keep-query, since the pages behind one path may be about different things."""
     chosen = settings.get(BuildSettings)
-    implied = chosen.keep_query is None and settings.get(CrawlSettings).topic
+    implied = chosen.keep_query is None and topic
     return msgspec.structs.replace(chosen, keep_query=True) if implied else chosen
 
 
-def load_seeds(sources: Sequence[str], settings: CrawlSettings) -> list[str]:
+def load_seeds(sources: Sequence[str], topic: str | None) -> list[str]:
     """With no sources, a topic's example URLs."""
-    examples = Topic.load(Path(settings.topic).resolve()).examples if settings.topic else []
+    examples = Topic.load(Path(topic).resolve()).examples if topic else []
     if not sources:
         return list(examples)
     seeds = read_seeds(sources)

@@ -34,13 +34,20 @@ def with_earlier_flags(typed: Mapping[str, Any], workspace: Path, *, crawls: boo
     path, remedy = workspace / FILE, "delete it and repeat the flags"
     flags = read_json(path, _Remembered, remedy, FORMAT).flags if path.exists() else {}
     missing = {name: flags[name] for name in _ROUTE + _COVERAGE if name in flags and name not in typed}
-    resumes = crawls and not (typed.get("seeds") or "topic" in typed)
+    if typed.get("topic") == "":
+        missing.pop("strategy", None)
+    resumes = crawls and not (typed.get("seeds") or typed.get("topic"))
     reused = {name: value for name, value in missing.items() if resumes or name in _ROUTE}
     if reused:
         say(f"As in the last crawl: {_spelt(reused)}")
     if crawls and (dropped := {name: value for name, value in missing.items() if name not in reused}):
         say(f"Not as in the last crawl, since you name seeds or a topic: {_spelt(dropped)}")
     return {**reused, **typed}
+
+
+def recalls_topic(given: Mapping[str, Any], typed: Mapping[str, Any]) -> bool:
+    """A topic that is only remembered implies nothing: it adds no seeds, and changes no build option."""
+    return "topic" in given and "topic" not in typed
 
 
 def remember_flags(given: Mapping[str, Any], workspace: Path) -> None:

@@ -13,13 +13,13 @@ import uvloop
 
 from api.asking.snapshots import NoGraphError
 from api.cli.crawl import building, load_seeds, opening, refuse_demo
-from api.cli.resume import remember_flags, with_earlier_flags
+from api.cli.resume import recalls_topic, remember_flags, with_earlier_flags
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import say
 from api.http.openapi import PREFIX
 from api.http.server import listening
 from api.live.service import Service
-from api.settings import ServeSettings, Settings, flag
+from api.settings import ServeSettings, Settings
 from crawler.crawl import Crawl
 from crawler.errors import UsageError
 from crawler.settings import CrawlSettings
@@ -28,19 +28,16 @@ _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
 def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
-    for name in typed.keys() & {"name", "as_of", "from_scratch"}:
-        raise UsageError(f"{flag(name)} is for one build, and `serve` makes many; give it to `yongyai build`")
-    settings = Settings(typed, workspace)
-    own, asked = settings.get(ServeSettings), settings.get(CrawlSettings)
-    every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
     given = with_earlier_flags(typed, workspace)
-    crawl = Settings(given, workspace).get(CrawlSettings)
-    service = Service(
-        workspace, crawl, building(settings), every_s, partial(remember_flags, given, workspace)
-    )
-    if own.seeds or every_s or asked.refresh or asked.topic:
+    settings = Settings(given, workspace)
+    own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
+    topic = None if recalls_topic(given, typed) else crawl.topic
+    every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
+    on_crawl = partial(remember_flags, given, workspace)
+    service = Service(workspace, crawl, building(settings, topic), every_s, on_crawl)
+    if own.seeds or every_s or crawl.refresh or topic:
         refuse_demo(workspace)
-        service.add_seeds(load_seeds(own.seeds, asked))
+        service.add_seeds(load_seeds(own.seeds, topic))
         uvloop.run(_check_crawl(workspace, crawl))
     serve(service, own)
 

@@ -122,7 +122,8 @@ def _join_lines(line: str, ahead: list[str], separator: str) -> tuple[list[str] 
 
     own = shape(line)
     for count, following in enumerate(ahead, 1):
-        if own[0] and shape(following) == own:  # A row of its own.
+        # A row of its own. A note may well name one address, so with one only the closing line counts.
+        if len(own[0]) >= (1 if '"' in following else 2) and shape(following) == own:
             break
         line = f"{line}\n{following}"
         if '"' in following and (cells := _unquote(line, separator)):

@@ -26,7 +26,7 @@ class Aim(NamedTuple):
 
     @staticmethod
     def of(settings: CrawlSettings) -> "Aim | None":
-        if settings.topic is None:
+        if not settings.topic:
             return None
         Topic.load(path := Path(settings.topic).resolve())  # So that a bad file is refused in its own words.
         return Aim(path, zlib.crc32(path.read_bytes()), settings.strategy == "link-evidence")

@@ -125,6 +125,7 @@ TWO_SEEDS = {
     "note of many lines": 'url,note\nhttp://a.test/x,"1\n2\n3\n4\n5\nsee c.test"\nb.test,',
     "note with another separator": 'url;note\nhttp://a.test/x;"1\t2\nc.test\t3\n4\t5\n6\t7"\nb.test;',
     "note with a line of addresses": 'url,note\nhttp://a.test/x,"see\nc.test,d.test\ntoo"\nb.test,',
+    "note with a line like a row": 'url,note\nhttp://a.test/x,"Mirrors:\nc.test, old\nend"\nb.test,',
     "two stray quotes": 'url,name\nhttp://a.test/x,"Foo\nb.test,TV 32"',
     "stray quote beside a quoted comma": 'name,url\n"A, Inc",http://a.test/x\n"B,b.test',
 }

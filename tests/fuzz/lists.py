@@ -30,7 +30,9 @@ def seed_list(data):
 def _table(data, header, row_of):
     """A well-formed table with a row for each note in the data, and the notes."""
     notes = data[1:].decode(errors="ignore").replace("\0", "").split("\x1e")
-    notes = ["".join(note.splitlines(keepends=True)[:MAX_LINES_IN_CELL]) for note in notes]
+    # A cell's lines are limited, and a last line that looks like a row is taken for one.
+    cells = (note.splitlines(keepends=True)[: MAX_LINES_IN_CELL - 1] for note in notes)
+    notes = ["".join(lines) + "\nend" * (len(lines) > 1) for lines in cells]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=",;\t"[sum(data[:1]) % 3])
     writer.writerows([header, *(row_of(n, note) for n, note in enumerate(notes))])

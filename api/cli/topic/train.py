@@ -88,7 +88,7 @@ def _reader(settings: CrawlSettings) -> Iterator[Reader]:
 
 
 def _fetch(sources: Sequence[str], reader: Reader) -> list[Example]:
-    addresses = load_seeds(sources, CrawlSettings())
+    addresses = load_seeds(sources, None)
     say(f"Fetching {count(len(addresses), 'page')}.")
     return reader.fetch(addresses)
 
