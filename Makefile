@@ -40,9 +40,10 @@ lock: | $(BIN)/uv
 
 .venv/installed: pyproject.toml requirements-dev.txt | berkeley-db $(BIN)/pip
 	@echo "Installing yongyai and the packages pinned in requirements-dev.txt into .venv"
-	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-compile --requirement requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
-	$(BIN)/python -m compileall -q crawler graphbuild api
+	@# On all cores, where pip would use one, and without the libraries' own tests.
+	-$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib crawler graphbuild api
 	@touch $@
 	@echo "Ready: $(BIN)/yongyai"
 
