@@ -109,6 +109,11 @@ def readable_name(name: str) -> str:
     return site(readable(f"http://{name}/"))
 
 
+def readable_node(text: str) -> str:
+    """Spell a node of any level: a page's URL, or the name of a host or a domain."""
+    return readable(text) if "/" in text else readable_name(text)
+
+
 def node(url: str) -> str:
     return url.partition("?")[0]
 

@@ -9,7 +9,7 @@ import msgspec
 
 from api.asking.query import Answer
 from api.text import printable, spreadsheet_text
-from crawler.urls import readable, readable_name
+from crawler.urls import readable_node
 
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72
@@ -109,7 +109,7 @@ def _table_cell(column: str, value: object) -> str:
         case float():
             return f"{value:#.5g}"
         case str() if column in _URL_COLUMNS:
-            return printable(readable(value) if "/" in value else readable_name(value))
+            return printable(readable_node(value))
         case str():
             return printable(value)
         case _:

@@ -128,9 +128,8 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_serve(parser: argparse.ArgumentParser) -> None:
-    _add_settings(
-        parser, "serve", "crawl", "build", but=("name", "as_of", "from_scratch")
-    )  # It builds often.
+    for_one_build = "name", "as_of", "from_scratch"
+    _add_settings(parser, "serve", "crawl", "build", but=for_one_build)
 
 
 def _add_export(parser: argparse.ArgumentParser) -> None:

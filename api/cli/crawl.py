@@ -12,7 +12,7 @@ import msgspec
 import uvloop
 
 from api.cli.build import build, suggest_queries
-from api.cli.resume import recalls_topic, remember_flags, with_earlier_flags
+from api.cli.resume import new_topic, remember_flags, with_earlier_flags
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import StatusLine, command, count, say, tally
 from api.demo.workspace import is_demo
@@ -34,7 +34,7 @@ def crawl_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     given = with_earlier_flags(typed, workspace)
     settings = Settings(given, workspace)
     crawl_settings = settings.get(CrawlSettings)
-    topic = None if recalls_topic(given, typed) else crawl_settings.topic
+    topic = new_topic(crawl_settings, given, typed)
     build_settings = building(settings, topic)
     if then_build and build_settings.name is not None:
         check_name(workspace, build_settings.name)  # Now, and not after hours of crawling.

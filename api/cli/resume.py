@@ -45,9 +45,9 @@ def with_earlier_flags(typed: Mapping[str, Any], workspace: Path, *, crawls: boo
     return {**reused, **typed}
 
 
-def recalls_topic(given: Mapping[str, Any], typed: Mapping[str, Any]) -> bool:
-    """A topic that is only remembered implies nothing: it adds no seeds, and changes no build option."""
-    return "topic" in given and "topic" not in typed
+def new_topic(settings: CrawlSettings, given: Mapping[str, Any], typed: Mapping[str, Any]) -> str | None:
+    """The topic, unless it is only remembered: such a one adds no seeds, and changes no build option."""
+    return None if "topic" in given and "topic" not in typed else settings.topic
 
 
 def remember_flags(given: Mapping[str, Any], workspace: Path) -> None:

@@ -13,7 +13,7 @@ import uvloop
 
 from api.asking.snapshots import NoGraphError
 from api.cli.crawl import building, load_seeds, opening, refuse_demo
-from api.cli.resume import recalls_topic, remember_flags, with_earlier_flags
+from api.cli.resume import new_topic, remember_flags, with_earlier_flags
 from api.cli.signals import on_stop_signal
 from api.cli.terminal import say
 from api.http.openapi import PREFIX
@@ -31,7 +31,7 @@ def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     given = with_earlier_flags(typed, workspace)
     settings = Settings(given, workspace)
     own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
-    topic = None if recalls_topic(given, typed) else crawl.topic
+    topic = new_topic(crawl, given, typed)
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
     on_crawl = partial(remember_flags, given, workspace)
     service = Service(workspace, crawl, building(settings, topic), every_s, on_crawl)

@@ -101,10 +101,7 @@ def _data(table: pa.Table, keys: list[pa.Field]) -> list[str | pa.Array]:
 def _readable(names: pa.Array) -> pa.Array:
     """URLs, or the names of hosts, with Thai letters in place of their escapes."""
     encoded = pc.match_substring_regex(names, _ENCODED)
-    spelt = [
-        urls.readable(name) if "/" in name else urls.readable_name(name)
-        for name in _values(names.filter(encoded))
-    ]
+    spelt = list(map(urls.readable_node, _values(names.filter(encoded))))
     return pc.replace_with_mask(names, encoded, pa.array(spelt, TEXT))
 
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from crawler.errors import NotFoundError, UsageError
 from crawler.storage import repository
 from graphbuild import readers
+from graphbuild.snapshot.catalogue import CACHE, GRAPHS
 
 OPENING_BYTES = 2048  # Opening a file takes about as long as reading this much of one.
 
-_WRITTEN_BY_BUILDS = ("cache", "graphs", "build.json")
+_WRITTEN_BY_BUILDS = (CACHE, GRAPHS, "build.json")
 
 
 class Span(NamedTuple):

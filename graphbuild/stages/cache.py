@@ -21,6 +21,7 @@ from crawler.seeds import mentions, tables
 from crawler.storage import capture, members, webbase
 from graphbuild import readers
 from graphbuild.snapshot import columns
+from graphbuild.snapshot.catalogue import CACHE
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.tasks import bundles
 
@@ -57,7 +58,7 @@ class Cache:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace.resolve()
         self._prefix = os.fsencode(self._workspace) + b"/"
-        self.folder = self._workspace / "cache" / "parsed"
+        self.folder = self._workspace / CACHE / "parsed"
 
     def spell(self, path: Path) -> bytes:
         return os.fsencode(path).removeprefix(self._prefix)
