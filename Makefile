@@ -43,7 +43,7 @@ lock: | $(BIN)/uv
 	$(BIN)/pip install --quiet --no-compile --requirement requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	@# On all cores, where pip would use one, and without the libraries' own tests.
-	-$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib crawler graphbuild api
+	-$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib crawler graphbuild api yongyai
 	@touch $@
 	@echo "Ready: $(BIN)/yongyai"
 

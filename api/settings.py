@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from api.values import convert, fields, suggest
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 

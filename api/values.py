@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import inspect
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 
 S = TypeVar("S", bound=msgspec.Struct)
 

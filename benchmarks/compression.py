@@ -12,10 +12,10 @@ from benchmarks import graphs
 from benchmarks.folders import scratch
 from benchmarks.graphs import Stored
 from benchmarks.table import print_table
-from crawler.workers import Workers, available_cores
+from crawler.common.workers import Workers, available_cores
 from graphbuild.ranking.pagerank import MEMORY_BYTES, pagerank
-from graphbuild.snapshot.adjacency import Adjacency
 from graphbuild.stages.compress import TASK_WEIGHT, compress, replace_plain
+from graphbuild.storage.adjacency import Adjacency
 from graphbuild.tasks.job import Job, Runner
 
 LOOKUPS = 2000

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.folders import DATA, scratch
-from graphbuild.snapshot.adjacency import BLOCK_NODES, Adjacency, encode
-from graphbuild.snapshot.columns import Array, index_type
+from graphbuild.storage.adjacency import BLOCK_NODES, Adjacency, encode
+from graphbuild.storage.columns import Array, index_type
 from graphbuild.tasks.arrays import high, key_range, low, pack, run_starts
 
 CNR_NODES = 325_557

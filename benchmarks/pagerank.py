@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, vstack
 from benchmarks.graphs import Stored, cnr_2000, generated
 from benchmarks.table import print_table
 from graphbuild.ranking.pagerank import DAMPING, pagerank
-from graphbuild.snapshot.columns import Array
+from graphbuild.storage.columns import Array
 
 ERROR = 1e-8
 PEERS = ["igraph", "NetworKit", "SciPy"]

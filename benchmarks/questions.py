@@ -18,7 +18,7 @@ from benchmarks.folders import DATA, scratch
 from benchmarks.measure import YONGYAI, measure
 from benchmarks.serving import serving
 from benchmarks.table import print_table
-from crawler import urls
+from crawler.common import urls
 from graphbuild import Graph
 
 FORMATS = "tsv", "parquet", "jsonl", "mtx", "graphml", "haveliwala"

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import debian
 from benchmarks.folders import DATA
-from crawler import urls
+from crawler.common import urls
 from crawler.storage import repository, webbase
 from crawler.storage.capture import Capture
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, get_args
 from benchmarks import repositories
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from crawler import urls
+from crawler.common import urls
 from crawler.settings import Strategy
 from crawler.storage import webbase
 from crawler.storage.capture import Capture

@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from crawler.common.lock import exclusive
 from crawler.fetch.fetcher import Fetcher
 from crawler.fetch.job import Failure, Job
 from crawler.frontier import database, planner, refresh
@@ -22,7 +23,6 @@ from crawler.frontier.state import CrawlState
 from crawler.intake import ledger
 from crawler.intake.recovery import recover
 from crawler.intake.store import Store
-from crawler.lock import exclusive
 from crawler.progress import Ending, Progress, count_parked, count_reasons
 from crawler.settings import CrawlSettings
 from crawler.storage import repository

@@ -11,7 +11,7 @@ from typing import Literal
 
 import msgspec
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from crawler.frontier import database
 from crawler.frontier.queues import NEARER, Entry, State
 from crawler.frontier.scope import OUT_OF_SCOPE

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import force_setattr
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 
 Count = Annotated[int, Meta(ge=0)]
 Gap = Annotated[float, Meta(ge=0, le=3600)]

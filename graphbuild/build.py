@@ -9,21 +9,14 @@ from typing import NamedTuple
 
 import msgspec
 
-from crawler.errors import YongyaiError
-from crawler.workers import Workers, available_cores
+from crawler.common.errors import YongyaiError
+from crawler.common.files import DRAFT, write_json
+from crawler.common.workers import Workers, available_cores
+from graphbuild.cluster import Cluster, connect
 from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue, integrity
-from graphbuild.snapshot.manifest import (
-    MANIFEST,
-    Counts,
-    Input,
-    LevelCounts,
-    Manifest,
-    Options,
-    sealed,
-    write_json,
-)
+from graphbuild.snapshot.manifest import MANIFEST, Counts, Input, LevelCounts, Manifest, Options, sealed
 from graphbuild.stages.cache import Cache
 from graphbuild.stages.compress import compress, replace_plain
 from graphbuild.stages.levels import level_folder, move_level, write_levels
@@ -34,8 +27,6 @@ from graphbuild.stages.number import number
 from graphbuild.stages.rank import rank
 from graphbuild.stages.read import Scanned, read
 from graphbuild.stages.url_database import write_url_database
-from graphbuild.tasks.bundles import DRAFT
-from graphbuild.tasks.cluster import Cluster, connect
 from graphbuild.tasks.job import Job, Progress, Runner
 from graphbuild.tasks.memory import Budget, divide
 

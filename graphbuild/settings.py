@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.tasks.memory import parse_size
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
-from api.cli.resume import with_earlier_flags
 from api.monitoring.page import page
 from api.monitoring.status import status
-from crawler.errors import FormatError, YongyaiError
+from crawler.common.errors import FormatError, YongyaiError
 from crawler.topic.model import Topic
 from graphbuild import Graph
 from graphbuild.build import build
 from tests.support.crawling import Crawler
+from yongyai.cli.resume import with_earlier_flags
 
 HOME, NEWS, LATER = (
     "http://a.test/",

@@ -13,7 +13,7 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path, yongyai):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "installed")
     packages = {marker.parent.name for marker in tmp_path.glob("installed/*/py.typed")}
-    assert packages == {"api", "crawler", "graphbuild"}
+    assert packages == {"api", "crawler", "graphbuild", "yongyai"}
     explorer = {path.relative_to(ROOT) for path in ROOT.glob("api/explorer/**/*.*") if path.suffix != ".pyc"}
     assert [path for path in explorer if not (tmp_path / "installed" / path).exists()] == []
 

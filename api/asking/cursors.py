@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 
 from api.asking.snapshots import Snapshots
-from crawler.errors import NotFoundError, UsageError, YongyaiError
+from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 from graphbuild import Graph
 from graphbuild.snapshot.catalogue import CURRENT
 

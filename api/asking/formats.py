@@ -9,7 +9,7 @@ import msgspec
 
 from api.asking.query import Answer
 from api.text import printable, spreadsheet_text
-from crawler.urls import readable_node
+from crawler.common.urls import readable_node
 
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from crawler import urls
-from crawler.errors import NotFoundError, UsageError
+from crawler.common import urls
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.snapshot.level import Level, LevelName
 
 Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]

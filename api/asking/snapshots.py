@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from crawler.errors import NotFoundError
+from crawler.common.errors import NotFoundError
 from graphbuild import Graph
 from graphbuild.snapshot.catalogue import CURRENT, GRAPHS, names
 

@@ -7,7 +7,7 @@ from api.explorer import views
 from api.explorer.rendering import render, stylesheet
 from api.explorer.visit import Ask, Visit
 from api.live.service import Service
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 
 _VIEWS = {
     "/": views.overview,

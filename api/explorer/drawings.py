@@ -5,7 +5,7 @@ from math import ceil, log10, sqrt
 from typing import NamedTuple
 
 from api.queries.degrees import Degree
-from crawler import urls
+from crawler.common import urls
 from graphbuild.snapshot.graph import Link
 from graphbuild.snapshot.groups import GroupLink
 

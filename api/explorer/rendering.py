@@ -14,7 +14,7 @@ from api.explorer.visit import Visit
 from api.queries.degrees import Degree
 from api.queries.structure import Structure
 from api.text import printable
-from crawler import urls
+from crawler.common import urls
 
 _STYLE = files(__package__).joinpath("explorer.css").read_bytes()
 _HEADERS = {

@@ -8,8 +8,8 @@ from aiohttp import web
 from api.asking.query import MAX_LIMIT
 from api.explorer.rendering import draw_structure, render
 from api.explorer.visit import Listing, Visit
-from crawler import urls
-from crawler.errors import NotFoundError, UsageError, YongyaiError
+from crawler.common import urls
+from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 
 TOP_ROWS = 10
 

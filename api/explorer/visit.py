@@ -10,7 +10,7 @@ from aiohttp import web
 from api.asking.query import MAX_LIMIT, Answer
 from api.explorer.language import LANGUAGES, preferred
 from api.live.service import ServiceState
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 
 Ask = Callable[[str, Mapping[str, object]], Awaitable[tuple[Answer, list[Any]]]]
 

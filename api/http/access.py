@@ -12,7 +12,7 @@ from yarl import URL
 
 from api.http.errors import HttpError
 from api.settings import ServeSettings
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.snapshot.manifest import MANIFEST
 
 TOKEN_FILE = "token"

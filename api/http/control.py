@@ -7,10 +7,10 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import addresses
 from api.asking.query import MAX_LIMIT
-from api.demo.workspace import is_demo
+from api.live.demo_mark import is_demo
 from api.live.service import Service
-from crawler import urls
-from crawler.errors import UsageError
+from crawler.common import urls
+from crawler.common.errors import UsageError
 from crawler.fetch import guard
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from api.asking.query import Rows
 from api.http.errors import INERT, JSON, HttpError
-from crawler.errors import NotFoundError, YongyaiError
+from crawler.common.errors import NotFoundError, YongyaiError
 from graphbuild import Graph
 from graphbuild.analysis.memo import keep_last
 from graphbuild.snapshot.catalogue import locate, names

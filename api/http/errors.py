@@ -6,7 +6,7 @@ from pathlib import Path
 from aiohttp import web
 
 from api.asking.formats import error_json
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 
 STATUSES = {
     "bad_request": 400,

@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from api.http.slow import SlowWork
 from api.live.service import Service
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

@@ -16,7 +16,7 @@ from api.http.slow import SlowWork
 from api.monitoring import CRAWL_QUESTIONS
 from api.queries import QUERIES
 from api.values import convert
-from crawler.errors import UsageError, YongyaiError
+from crawler.common.errors import UsageError, YongyaiError
 
 T = TypeVar("T")
 

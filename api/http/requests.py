@@ -11,7 +11,7 @@ from yarl import URL
 
 from api.http.errors import HttpError
 from api.values import fields
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 
 # Room for a full batch of long Thai URLs, which take nine bytes a letter when escaped.
 MAX_BODY_BYTES = 4 << 20

@@ -21,7 +21,7 @@ from api.http.requests import request_values
 from api.live.service import Service
 from api.settings import ServeSettings
 from api.values import convert, suggest
-from crawler.errors import NotFoundError, YongyaiError
+from crawler.common.errors import NotFoundError, YongyaiError
 
 _FILES = PREFIX + "graphs/"
 

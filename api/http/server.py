@@ -15,7 +15,7 @@ from api.http.errors import HttpError, internal
 from api.http.routes import Routes
 from api.live.service import Service
 from api.settings import ServeSettings
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 
 MAX_REQUEST_LINE_BYTES = 64 << 10
 MAX_IDLE_S = 75  # Until a request's headers are complete. Proxies keep a connection for 60 s.

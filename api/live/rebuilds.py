@@ -11,8 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from crawler.errors import YongyaiError
-from crawler.workers import Workers
+from crawler.common.errors import YongyaiError
+from crawler.common.workers import Workers
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue
 

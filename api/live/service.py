@@ -12,7 +12,7 @@ import msgspec
 
 from api.asking.snapshots import Snapshots
 from api.live.rebuilds import Rebuilds
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 from crawler.progress import Progress
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings

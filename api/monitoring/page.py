@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 from api.asking.lookup import Url, addresses
 from api.asking.query import Rows
 from api.text import moment
-from crawler import urls
-from crawler.errors import NotFoundError, YongyaiError
+from crawler.common import urls
+from crawler.common.errors import NotFoundError, YongyaiError
 from crawler.report import reading
 from crawler.storage import stored
 from crawler.storage.capture import Capture

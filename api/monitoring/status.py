@@ -10,9 +10,9 @@ from msgspec import Meta, Struct
 
 from api.asking.query import Rows
 from api.text import moment
+from crawler.common.urls import readable, readable_name
 from crawler.frontier.sites import Site
 from crawler.report import Outcome, Report, reading
-from crawler.urls import readable, readable_name
 
 Section = Literal["crawl", "urls", "busiest", "waiting", "parked", "seeds"]
 

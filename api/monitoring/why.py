@@ -9,7 +9,7 @@ from api.asking.lookup import Url, addresses, near
 from api.asking.query import Rows
 from api.monitoring.advice import advice_for
 from api.text import moment
-from crawler import urls
+from crawler.common import urls
 from crawler.frontier.queues import Entry
 from crawler.report import Outcome, Report, reading
 

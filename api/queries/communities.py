@@ -6,8 +6,8 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import AtLevel, Url, find
 from api.asking.query import Rows
-from crawler.errors import NotFoundError, UsageError
-from crawler.urls import readable_name
+from crawler.common.errors import NotFoundError, UsageError
+from crawler.common.urls import readable_name
 from graphbuild.analysis.communities import Communities, host_anchor
 from graphbuild.analysis.similar import cocited
 from graphbuild.snapshot.graph import Graph

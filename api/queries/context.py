@@ -9,12 +9,12 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import Url, find
 from api.asking.query import Rows
-from crawler import urls
-from crawler.errors import NotFoundError
+from crawler.common import urls
+from crawler.common.errors import NotFoundError
 from graphbuild.snapshot.graph import Graph
 
 if TYPE_CHECKING:
-    from crawler.workers import Workers
+    from crawler.common.workers import Workers
 
 _TASK_ROWS = 50
 
@@ -77,7 +77,7 @@ def _rows(snapshot: Path, target: int, sources: list[int]) -> list[Context]:
 @cache
 def _worker() -> "Workers":
     """Kept, since it takes longer to start than to answer."""
-    from crawler.workers import Workers
+    from crawler.common.workers import Workers
 
     workers = Workers(1)
     atexit.register(workers.shutdown)

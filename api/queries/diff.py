@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 
 from api.asking.query import Rows
 from graphbuild.analysis.diff import FATES, Diff
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
+from graphbuild.storage.columns import Array
 
 Show = Literal["summary", "pages_gained", "pages_lost", "links_gained", "links_lost", "ranks"]
 

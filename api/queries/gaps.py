@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from api.asking.query import Rows
-from crawler import urls
+from crawler.common import urls
 from graphbuild.analysis.gaps import BrokenLinks, unvisited_hosts
 from graphbuild.snapshot.graph import Graph
 

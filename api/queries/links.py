@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from api.asking.lookup import AtLevel, Url, find
 from api.asking.query import Rows
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.analysis.external import is_external
 from graphbuild.snapshot.graph import Anchor, Graph, Link
 from graphbuild.snapshot.groups import GroupLink

@@ -9,7 +9,7 @@ from api.asking.lookup import AtLevel, Url, find
 from api.asking.query import MAX_LIMIT, Rows
 from api.queries.personalised import Personalised, personalised_rows
 from api.text import printable
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.snapshot.graph import Graph, Node
 from graphbuild.snapshot.groups import GroupNode
 from graphbuild.snapshot.level import Level, Ranked

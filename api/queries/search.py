@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from api.asking.query import Rows
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.analysis.search import Match, match_rows, matching_pages, words_of
 from graphbuild.snapshot.graph import Graph
 

@@ -6,12 +6,12 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from api.asking.query import Rows
-from crawler.errors import NotFoundError
-from crawler.urls import readable
+from crawler.common.errors import NotFoundError
+from crawler.common.urls import readable
 from graphbuild.analysis.patterns import matching
 from graphbuild.analysis.spam import links_into, suspects
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
+from graphbuild.storage.columns import Array
 
 EXAMPLES = 3
 NAMED_UNKNOWN = 10

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import AtLevel
 from api.asking.query import Rows
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.analysis.patterns import matching
 from graphbuild.analysis.top import Measure, Ranking
 from graphbuild.analysis.topical import topic_leaders

@@ -15,8 +15,8 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from crawler import urls
-from crawler.errors import UsageError
+from crawler.common import urls
+from crawler.common.errors import UsageError
 from crawler.fetch import guard
 from crawler.fetch.cookies import Cookies
 from crawler.fetch.job import Failure, Fault, Job

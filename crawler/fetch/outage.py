@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from crawler.domains import domain
+from crawler.common.domains import domain
 
 _WITNESSES = 3
 _CHECK_S = 2.0

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
-from crawler.errors import FormatError, NotFoundError, YongyaiError
+from crawler.common.errors import FormatError, NotFoundError, YongyaiError
 
 FORMAT = 1
 

@@ -1,6 +1,6 @@
 """What to ask next."""
 
-from crawler import urls
+from crawler.common import urls
 from crawler.fetch.job import Job
 from crawler.frontier.queues import NEARER, Entry, State
 from crawler.frontier.sites import Site

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from fnmatch import translate
 
-from crawler import urls
+from crawler.common import urls
 from crawler.fetch import guard
 from crawler.frontier import platforms, traps
 from crawler.frontier.queues import Entry

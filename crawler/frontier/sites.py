@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from crawler import urls
-from crawler.domains import domain
+from crawler.common import urls
+from crawler.common.domains import domain
 
 
 class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import msgspec
 
-from crawler import urls
+from crawler.common import urls
+from crawler.common.workers import OverLimitError, limits
 from crawler.parse import page, robots, sitemap, thai
 from crawler.storage import webbase
 from crawler.storage.capture import Capture
 from crawler.topic.clues import Clues
 from crawler.topic.focus import Aim
-from crawler.workers import OverLimitError, limits
 
 _REPLAY_BYTES = 4 << 20
 

@@ -2,7 +2,7 @@
 
 import time
 
-from crawler import urls
+from crawler.common import urls
 from crawler.fetch.job import Failure, Fault, Job
 from crawler.frontier.health import is_broken_off, is_passing, trouble_with
 from crawler.frontier.queues import Entry, Lead, State

@@ -2,7 +2,7 @@
 
 import re
 
-from crawler import urls
+from crawler.common import urls
 from crawler.frontier import traps
 from crawler.frontier.queues import Entry, Lead, State
 from crawler.frontier.state import CrawlState

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
+from crawler.common.workers import Workers, available_cores
 from crawler.fetch.job import Job
 from crawler.frontier.sites import Site
 from crawler.frontier.state import CrawlState
@@ -15,7 +16,6 @@ from crawler.storage import repository
 from crawler.storage.capture import Capture
 from crawler.storage.webbase import Packed
 from crawler.topic.focus import Aim
-from crawler.workers import Workers, available_cores
 
 _MAX_WORKERS = 4  # More would wait for the event loop.
 _BATCH, _BATCH_BYTES = 32, 4 << 20  # To a worker at once.

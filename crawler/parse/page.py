@@ -12,10 +12,10 @@ import msgspec
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
 
-from crawler import urls
+from crawler.common import urls
+from crawler.common.workers import OverLimitError, limits
 from crawler.parse import thai
 from crawler.storage.capture import REDIRECTS, Capture
-from crawler.workers import OverLimitError, limits
 
 MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
 AGENT = "yongyai"  # The name by which robots rules address us.

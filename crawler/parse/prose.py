@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
-from crawler import urls
+from crawler.common import urls
 from crawler.parse.page import MAX_TEXT_LENGTH, Page, anchor_of, parser_limits, read_document
 from crawler.storage.capture import Capture
 

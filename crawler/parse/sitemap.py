@@ -11,7 +11,7 @@ from itertools import islice
 
 from w3lib.encoding import html_to_unicode
 
-from crawler import urls
+from crawler.common import urls
 from crawler.storage.capture import Capture
 
 MAX_BYTES = 30 << 20

@@ -13,8 +13,8 @@ from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
 
-from crawler import urls
-from crawler.errors import FormatError, NotFoundError, UsageError
+from crawler.common import urls
+from crawler.common.errors import FormatError, NotFoundError, UsageError
 from crawler.seeds.mentions import addresses_in, is_address
 from crawler.seeds.tables import Row, Table, decode, may_cut_a_url, read_tables
 

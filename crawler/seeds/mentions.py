@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 
 from publicsuffixlist import PublicSuffixList
 
-from crawler import urls
+from crawler.common import urls
 
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
 _URL = re.compile(r"""https?://(?:(?![,;|]https?://|\]\()[^\s<>"“”`])+""", re.IGNORECASE)

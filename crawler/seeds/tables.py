@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from w3lib.encoding import html_to_unicode
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from crawler.seeds.mentions import is_address
 
 SEPARATORS = "\t;,|"

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 
 from aiofiles.base import wrap
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from crawler.storage.webbase import Packed
 
 FORMAT = 1

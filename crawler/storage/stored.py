@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from crawler import urls
+from crawler.common import urls
 from crawler.storage import webbase
 from crawler.storage.capture import REDIRECTS, Capture
 

@@ -9,7 +9,7 @@ from zlib import crc32
 
 from selectolax.lexbor import LexborNode
 
-from crawler import urls
+from crawler.common import urls
 from crawler.parse.page import Document, anchor_of
 from crawler.topic.model import Topic
 from crawler.topic.words import words

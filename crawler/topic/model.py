@@ -11,7 +11,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from crawler.errors import FormatError, NotFoundError
+from crawler.common.errors import FormatError, NotFoundError
+from crawler.common.files import write_json
 from crawler.parse.page import Page, parser_limits, read_document
 from crawler.storage.capture import Capture
 from crawler.topic.words import words
@@ -56,10 +57,7 @@ class Topic(_Header, frozen=True, kw_only=True):
         return (1 + math.tanh(self.slope * (score - self.threshold) / 2)) / 2
 
     def save(self, path: Path | str) -> None:
-        """Write the file whole or not at all."""
-        partial = Path(f"{path}.partial")
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n")
-        partial.replace(path)
+        write_json(Path(path), self)
 
     @staticmethod
     def load(path: Path | str) -> "Topic":

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from crawler.topic import features
 from crawler.topic.features import Bag, Floats
 from crawler.topic.model import LOG_ODDS_APART, Topic, page_words

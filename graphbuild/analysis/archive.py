@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from crawler import urls
+from crawler.common import urls
 from crawler.parse import page
 from crawler.storage import repository, stored
 from crawler.storage.capture import PERMANENT_REDIRECTS, Capture

@@ -3,9 +3,9 @@
 import numpy as np
 
 from graphbuild.analysis.memo import keep_last, once
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
+from graphbuild.storage.columns import Array
 
 SEED = 0
 ANCHORS_READ = 50  # Of a page, to choose its host's label from.

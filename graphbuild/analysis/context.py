@@ -1,9 +1,9 @@
 """The text around the link that gave an edge its anchor. This parses crawled pages, so run it in a worker."""
 
+from crawler.common.workers import OverLimitError
 from crawler.parse import page, prose
 from crawler.parse.prose import PlacedLink
 from crawler.storage.capture import REDIRECTS
-from crawler.workers import OverLimitError
 from graphbuild.analysis.archive import Archive
 from graphbuild.snapshot.graph import Graph
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from graphbuild.analysis.memo import keep_last
 from graphbuild.analysis.structure import covered
-from graphbuild.snapshot.adjacency import BLOCK_NODES
 from graphbuild.snapshot.level import Level
+from graphbuild.storage.adjacency import BLOCK_NODES
 
 
 @keep_last(16)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from crawler import urls
-from crawler.errors import UsageError
+from crawler.common import urls
+from crawler.common.errors import UsageError
 from graphbuild.analysis.memo import once
-from graphbuild.snapshot.adjacency import Block
-from graphbuild.snapshot.columns import CAPTURE, UNLINKED_FILE, Array, Strings, map_column
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import find_row
+from graphbuild.storage.adjacency import Block
+from graphbuild.storage.columns import CAPTURE, UNLINKED_FILE, Array, Strings, map_column
 
 CHUNK_URLS = 1 << 16
 MAX_MOVES = 10_000

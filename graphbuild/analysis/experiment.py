@@ -9,15 +9,15 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
+from crawler.common.workers import OverLimitError
 from crawler.settings import Strategy
 from crawler.topic.model import Topic, page_text
 from crawler.topic.training import train
-from crawler.workers import OverLimitError
 from graphbuild.analysis.archive import Archive
 from graphbuild.analysis.replay import replay
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
+from graphbuild.storage.columns import Array
 
 TARGETS, MIN_TARGETS = 50, 10
 POSITIVES, NEGATIVES = 50, 200  # Training pages, at most.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import LevelName
+from graphbuild.storage.columns import Array
 
 
 def is_external(graph: Graph, level: LevelName, id: int) -> Array:

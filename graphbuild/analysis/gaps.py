@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph, Link
+from graphbuild.storage.columns import Array
 
 GONE = (404, 410)
 

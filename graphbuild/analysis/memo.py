@@ -15,9 +15,9 @@ import numpy as np
 
 from graphbuild.snapshot import integrity
 from graphbuild.snapshot.catalogue import cache_of
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.level import Level
 from graphbuild.snapshot.manifest import File
+from graphbuild.storage.columns import Array
 
 FORMAT = 2  # Part of a result's name, so those of other formats are never read.
 KEPT_RESULTS = 32  # Anyone may ask with new parameters, and must not fill the disk.

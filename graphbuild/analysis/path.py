@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from crawler.errors import UsageError
-from graphbuild.snapshot.adjacency import Adjacency
-from graphbuild.snapshot.columns import Array
+from crawler.common.errors import UsageError
 from graphbuild.snapshot.level import Level
+from graphbuild.storage.adjacency import Adjacency
+from graphbuild.storage.columns import Array
 
 MAX_EDGES = 50_000_000  # Read in one search.
 MAX_NODES = 1000  # On a path.

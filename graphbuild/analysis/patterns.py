@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from crawler import urls
-from crawler.errors import NotFoundError, UsageError
-from graphbuild.snapshot.columns import Array
+from crawler.common import urls
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import LevelName
+from graphbuild.storage.columns import Array
 
 _AFTER_ASCII = "\x80"
 

@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 
 from graphbuild.analysis.memo import keep_last
-from graphbuild.snapshot.columns import Array, Strings
 from graphbuild.snapshot.graph import Graph
+from graphbuild.storage.columns import Array, Strings
 
 THREADS = 2
 CHUNK_PAGES = 1 << 16

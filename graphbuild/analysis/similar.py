@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crawler.errors import UsageError
-from graphbuild.snapshot.columns import Array
+from crawler.common.errors import UsageError
 from graphbuild.snapshot.level import Level
+from graphbuild.storage.columns import Array
 
 MAX_SOURCES = 2000
 MAX_OUT_DEGREE = 2000

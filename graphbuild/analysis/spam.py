@@ -7,9 +7,9 @@ import numpy as np
 
 from graphbuild.analysis.memo import once
 from graphbuild.ranking.pagerank import DAMPING
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
+from graphbuild.storage.columns import Array
 
 
 def suspects(hosts: GroupGraph, trusted: Array) -> Mapping[str, Array]:

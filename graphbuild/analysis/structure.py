@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphbuild.analysis.memo import keep_last, once
-from graphbuild.snapshot.adjacency import Adjacency
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.level import Level
+from graphbuild.storage.adjacency import Adjacency
+from graphbuild.storage.columns import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

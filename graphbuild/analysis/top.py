@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.level import Flag, Level
+from graphbuild.storage.columns import Array
 
 Measure = Literal["pagerank", "in_degree", "out_degree", "linking_domains"]
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.analysis.memo import keep_last
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import Flag
+from graphbuild.storage.columns import Array
 
 RELEVANT = 0.5
 

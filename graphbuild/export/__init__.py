@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.export import binary, text
 from graphbuild.export.destination import draft_file, draft_folder
 from graphbuild.export.tables import Tables

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.parquet as pq
 
 from graphbuild.export.tables import Tables
-from graphbuild.snapshot import adjacency
-from graphbuild.snapshot.columns import index_type
+from graphbuild.storage import adjacency
+from graphbuild.storage.columns import index_type
 
 
 def parquet(tables: Tables, folder: Path) -> None:

@@ -1,6 +1,5 @@
 """An export takes its name only when it is whole, and only from an earlier export."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,8 +7,9 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from crawler.errors import FormatError, UsageError
-from graphbuild.snapshot.manifest import FORMAT, MANIFEST, read_json, write_json
+from crawler.common.errors import FormatError, UsageError
+from crawler.common.files import read_json, replacing, sync, write_json
+from graphbuild.snapshot.manifest import FORMAT, MANIFEST
 
 RECEIPT = ".yongyai-export.json"
 
@@ -24,21 +24,20 @@ def draft_file(path: Path, extension: str) -> Iterator[Path]:
     path = path.resolve()  # The checks must see the place that will be replaced.
     if path.exists() and not (path.is_file() and path.suffix == f".{extension}"):
         raise UsageError(f"{path} exists and is not a .{extension} file; give -o a new name")
-    with _scratch(path) as scratch:
-        yield scratch / "new"
-        _sync(scratch / "new")
-        (scratch / "new").replace(path)
+    with _writing(path), replacing(path) as draft:
+        yield draft
 
 
 @contextmanager
 def draft_folder(path: Path) -> Iterator[Path]:
     _check_replaceable(path := path.resolve())
-    with _scratch(path) as scratch:
+    with _writing(path), TemporaryDirectory(prefix=".yongyai-export-", dir=path.parent) as name:
+        scratch = Path(name)
         (draft := scratch / "new").mkdir()
         yield draft
         write_json(draft / RECEIPT, _Receipt(FORMAT, sorted(file.name for file in draft.iterdir())))
         for file in draft.iterdir():
-            _sync(file)
+            sync(file)
         _check_replaceable(path)  # Something may have been saved there meanwhile.
         try:
             if path.exists():
@@ -65,19 +64,13 @@ def _check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def _scratch(path: Path) -> Iterator[Path]:
-    """A temporary folder on the same file system as `path`."""
+def _writing(path: Path) -> Iterator[None]:
+    """Refuse a place where no export belongs, and word a failure to write there."""
     if any((folder / MANIFEST).exists() and (folder / "urls.db").exists() for folder in path.parents):
         raise UsageError(f"{path} is inside a snapshot, which never changes; give -o another place")
     if not path.parent.is_dir():
         raise UsageError(f"there is no folder {path.parent}; make it, or give -o another place")
     try:
-        with TemporaryDirectory(prefix=".yongyai-export-", dir=path.parent) as scratch:
-            yield Path(scratch)
+        yield
     except OSError as error:
         raise UsageError(f"cannot write {path} ({error.strerror or error}); give -o another place") from None
-
-
-def _sync(path: Path) -> None:
-    with path.open("rb") as file:
-        os.fsync(file.fileno())

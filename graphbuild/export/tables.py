@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphbuild.snapshot.adjacency import Adjacency
-from graphbuild.snapshot.columns import Array, Strings
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Level
+from graphbuild.storage.adjacency import Adjacency
+from graphbuild.storage.columns import Array, Strings
 
 BATCH_NODES = 1 << 16
 TEXT = pa.large_string()

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawler import urls
+from crawler.common import urls
 from graphbuild.export.tables import TEXT, Tables, take
 from graphbuild.snapshot.graph import Graph
 

@@ -17,10 +17,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from crawler.workers import available_cores
+from crawler.common.workers import available_cores
 from graphbuild.ranking import sweeps
-from graphbuild.snapshot.adjacency import BLOCK_NODES, Adjacency, Block
-from graphbuild.snapshot.columns import Array
+from graphbuild.storage.adjacency import BLOCK_NODES, Adjacency, Block
+from graphbuild.storage.columns import Array
 
 SEGMENT_NODES = 1 << 16  # At most, since rows are numbered in 16 bits.
 SEGMENT_EDGES = 1 << 18

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from crawler.errors import UsageError
-from graphbuild.snapshot.adjacency import BLOCK_NODES, Adjacency
-from graphbuild.snapshot.columns import Array
+from crawler.common.errors import UsageError
+from graphbuild.storage.adjacency import BLOCK_NODES, Adjacency
+from graphbuild.storage.columns import Array
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

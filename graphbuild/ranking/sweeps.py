@@ -7,7 +7,7 @@ Only *linking* nodes, those with an outlink, are iterated on, and they are numbe
 import numpy as np
 
 from graphbuild.jit import kernel
-from graphbuild.snapshot.columns import Array
+from graphbuild.storage.columns import Array
 
 LOCAL_SWEEPS = 2
 _SORTED_DEGREE = 64

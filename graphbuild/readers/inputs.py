@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from crawler.storage import repository
 from graphbuild import readers
 from graphbuild.snapshot.catalogue import CACHE, GRAPHS

@@ -6,7 +6,7 @@ from itertools import chain
 
 from w3lib.encoding import read_bom
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from crawler.seeds import tables
 
 MAX_LINE_BYTES = 1 << 20

@@ -5,8 +5,8 @@ from functools import cache
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
-from crawler import urls
-from crawler.errors import FormatError
+from crawler.common import urls
+from crawler.common.errors import FormatError
 from crawler.parse.page import MAX_TEXT_LENGTH
 from crawler.seeds import tables
 from crawler.seeds.mentions import is_address

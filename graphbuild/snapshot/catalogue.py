@@ -11,10 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from crawler.errors import FormatError, NotFoundError, UsageError, YongyaiError
-from crawler.lock import exclusive
+from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError
+from crawler.common.files import read_json, sync, write_json
+from crawler.common.lock import exclusive
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest, Options, read_json, write_json
+from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest, Options
 
 GRAPHS = "graphs"
 CACHE = "cache"
@@ -102,12 +103,12 @@ def publish(draft: Path, workspace: Path, name: str) -> None:
     """Make a finished folder the newest snapshot. After a crash, `current` is the old one or the new."""
     graphs = workspace / GRAPHS
     for path in (*draft.iterdir(), draft):
-        _sync(path)
+        sync(path)
     link = draft.with_name(CURRENT)
     link.symlink_to(name)
     draft.rename(graphs / name)
     link.replace(graphs / CURRENT)
-    _sync(graphs)
+    sync(graphs)
 
 
 def prune_interim(workspace: Path, keep: int) -> None:
@@ -116,7 +117,7 @@ def prune_interim(workspace: Path, keep: int) -> None:
     for name in names(workspace):
         folder = workspace / GRAPHS / name
         with suppress(FormatError):
-            manifest = read_json(folder / MANIFEST, Manifest, "")
+            manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
             # One that a user has renamed is meant to stay.
             if manifest.interim and manifest.name == name:
                 interim.append(((folder / MANIFEST).stat().st_mtime_ns, folder))
@@ -132,7 +133,7 @@ def is_up_to_date(workspace: Path) -> bool:
 
     with suppress(YongyaiError, OSError, msgspec.DecodeError):
         folder = locate(workspace)
-        manifest = read_json(folder / MANIFEST, Manifest, "")
+        manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
         built = msgspec.json.decode((folder / "inputs.json").read_bytes(), type=list[Input])
         stored = [file.stat().st_size for file in repository.site_files(workspace)]
         return not (manifest.interim or manifest.options.as_of) and [file.size for file in built] == stored
@@ -143,11 +144,3 @@ def _is_name(name: str) -> bool:
     # Thai vowel and tone marks are neither letters nor digits to Unicode.
     allowed = all(letter in "._-" or unicodedata.category(letter)[0] in "LMN" for letter in name)
     return allowed and name[:1].isalnum() and len(name.encode()) <= MAX_NAME_BYTES and name.lower() != CURRENT
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -10,11 +10,14 @@ import msgspec
 import numpy as np
 from berkeleydb import db
 
-from crawler import urls
-from crawler.errors import FormatError, UsageError
+from crawler.common import urls
+from crawler.common.errors import FormatError, UsageError
 from graphbuild.snapshot import integrity
 from graphbuild.snapshot.catalogue import cache_of, locate
-from graphbuild.snapshot.columns import (
+from graphbuild.snapshot.groups import GroupGraph
+from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
+from graphbuild.snapshot.manifest import REMEDY, Input, read_manifest
+from graphbuild.storage.columns import (
     ANCHOR,
     ATTEMPT,
     ATTEMPTS_FILE,
@@ -26,9 +29,6 @@ from graphbuild.snapshot.columns import (
     Strings,
     map_column,
 )
-from graphbuild.snapshot.groups import GroupGraph
-from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
-from graphbuild.snapshot.manifest import REMEDY, Input, read_manifest
 
 
 class Node(msgspec.Struct, gc=False):

@@ -7,10 +7,10 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from crawler import urls
-from graphbuild.snapshot.columns import GROUP, PAGE_RANGE, Array, Lists, map_column
+from crawler.common import urls
 from graphbuild.snapshot.level import Flag, Level, LevelName, window
 from graphbuild.snapshot.manifest import Manifest
+from graphbuild.storage.columns import GROUP, PAGE_RANGE, Array, Lists, map_column
 
 
 class GroupNode(msgspec.Struct, gc=False):
@@ -67,7 +67,7 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         host = urls.host(address)
         id = self._look_up(host)
         if id is None and self.level_name == "domain":
-            from crawler.domains import domain  # The list of suffixes takes long to load.
+            from crawler.common.domains import domain  # The list of suffixes takes long to load.
 
             return self._look_up(domain(host))
         return id

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 import msgspec
 import numpy as np
 
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.ranking.pagerank import DAMPING, MAX_ITERATIONS, TOLERANCE, PageRank, Seeds, pagerank
-from graphbuild.snapshot.adjacency import Adjacency
-from graphbuild.snapshot.columns import Array, Lists, Strings, map_column
 from graphbuild.snapshot.manifest import Counts, LevelCounts, Manifest
+from graphbuild.storage.adjacency import Adjacency
+from graphbuild.storage.columns import Array, Lists, Strings, map_column
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -4,11 +4,12 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
+from crawler.common.files import read_json
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -82,40 +83,6 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     seal: str | None = None  # See `_seal`. The format does not require one.
 
 
-class _Versioned(msgspec.Struct):
-    format: int
-
-
-Stored = TypeVar("Stored")
-
-
-def read_json(path: Path, kind: type[Stored], remedy: str, newest: int = FORMAT) -> Stored:
-    """Decode a JSON file that has a `format` field, or refuse it with `remedy` as the next step."""
-    try:
-        data = path.read_bytes()
-        found = msgspec.json.decode(data, type=_Versioned).format
-        if found > newest:
-            raise FormatError(
-                f"{path}: format {found} is newer than this release reads ({newest}); "
-                f"upgrade yongyai, or {remedy}"
-            )
-        return msgspec.json.decode(data, type=kind)
-    except FileNotFoundError:
-        raise FormatError(f"{path} is missing; {remedy}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise FormatError(f"{path} is damaged ({error}); {remedy}") from None
-
-
-def write_json(path: Path, value: object) -> None:
-    """After a crash, the file is the old one or the new."""
-    draft = path.with_suffix(".new")
-    with draft.open("wb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-
-
 def sealed(manifest: Manifest) -> Manifest:
     return msgspec.structs.replace(manifest, seal=_seal(msgspec.to_builtins(manifest)))
 
@@ -123,7 +90,7 @@ def sealed(manifest: Manifest) -> Manifest:
 def read_manifest(snapshot: Path) -> Manifest:
     """Read a snapshot's manifest, and check it against itself and the names and sizes of the files."""
     path = snapshot / MANIFEST
-    manifest = read_json(path, Manifest, REMEDY)
+    manifest = read_json(path, Manifest, REMEDY, FORMAT)
     with os.scandir(snapshot) as entries:
         sizes = {entry.name: entry.stat().st_size for entry in entries if entry.is_file()}
     for name, expected in manifest.files.items():
@@ -134,7 +101,7 @@ def read_manifest(snapshot: Path) -> Manifest:
                 f"{snapshot / name} has {sizes[name]:,} bytes instead of {expected.size:,}; {REMEDY}"
             )
     # The seal is of the fields as they were written, whatever defaults `Manifest` has gained since.
-    if manifest.seal not in (None, _seal(read_json(path, dict, REMEDY))) or not _counts_fit(manifest):
+    if manifest.seal not in (None, _seal(read_json(path, dict, REMEDY, FORMAT))) or not _counts_fit(manifest):
         raise FormatError(f"{path} was altered after the build; {REMEDY}")
     for name in sizes.keys() - manifest.files.keys():
         if _DATA_FILE.fullmatch(name):

@@ -15,14 +15,15 @@ from pathlib import Path
 import msgspec
 from isal import isal_zlib
 
-from crawler import urls
+from crawler.common import urls
+from crawler.common.files import replacing
 from crawler.parse import page, thai
 from crawler.seeds import mentions, tables
 from crawler.storage import capture, members, webbase
 from graphbuild import readers
-from graphbuild.snapshot import columns
 from graphbuild.snapshot.catalogue import CACHE
 from graphbuild.snapshot.manifest import Damaged
+from graphbuild.storage import columns
 from graphbuild.tasks import bundles
 
 FORMAT = 1
@@ -81,7 +82,7 @@ class Cache:
 
     def save(self, entry: Entry) -> None:
         data = msgspec.msgpack.encode(entry)
-        with bundles.replacing(self.folder / f"{entry.name}.entry") as draft:
+        with replacing(self.folder / f"{entry.name}.entry", durable=False) as draft:
             draft.write_bytes(_crc_bytes(data) + data)
 
     def holds(self, entry: Entry, sizes: list[int]) -> bool:

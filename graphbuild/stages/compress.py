@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from graphbuild.snapshot.adjacency import BLOCK_NODES, PlainLists
-from graphbuild.snapshot.columns import Array
-from graphbuild.snapshot.compressed import frames
-from graphbuild.snapshot.compressed.merging import CHUNK, FRAME, group_starts, merge
+from graphbuild.storage.adjacency import BLOCK_NODES, PlainLists
+from graphbuild.storage.columns import Array
+from graphbuild.storage.compressed import frames
+from graphbuild.storage.compressed.merging import CHUNK, FRAME, group_starts, merge
 from graphbuild.tasks import bundles
 from graphbuild.tasks.bundles import Bundle
 from graphbuild.tasks.job import Job, Runner

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphbuild.snapshot.columns import CAPTURE, GROUP, PAGE_RANGE, Array, map_column
+from graphbuild.storage.columns import CAPTURE, GROUP, PAGE_RANGE, Array, map_column
 from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle, gather, gather_strings
 from graphbuild.tasks.job import Job

@@ -12,13 +12,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from graphbuild.snapshot import adjacency
-from graphbuild.snapshot.adjacency import BLOCK_NODES, PlainLists
-from graphbuild.snapshot.columns import Array
+from crawler.common.files import DRAFT
 from graphbuild.snapshot.manifest import LevelCounts
 from graphbuild.stages import groups
+from graphbuild.storage import adjacency
+from graphbuild.storage.adjacency import BLOCK_NODES, PlainLists
+from graphbuild.storage.columns import Array
 from graphbuild.tasks import arrays, bundles, parts
-from graphbuild.tasks.bundles import DRAFT, Bundle
+from graphbuild.tasks.bundles import Bundle
 from graphbuild.tasks.job import Job, Runner
 
 LEVELS = ("host", "domain")

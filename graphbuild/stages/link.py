@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from crawler.storage.capture import PERMANENT_REDIRECTS
-from graphbuild.snapshot.columns import Array
 from graphbuild.stages.number import Numbering
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES
+from graphbuild.storage.columns import Array
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle, gather
 from graphbuild.tasks.job import Job, Runner

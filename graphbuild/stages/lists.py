@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from graphbuild.snapshot import adjacency
-from graphbuild.snapshot.columns import ANCHOR, Array
 from graphbuild.stages.link import Edges, Linked
+from graphbuild.storage import adjacency
+from graphbuild.storage.columns import ANCHOR, Array
 from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle
 from graphbuild.tasks.job import Job, Runner

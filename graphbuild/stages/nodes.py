@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.lib.recfunctions import require_fields
 
-from crawler import urls
-from crawler.domains import domain
-from graphbuild.snapshot.columns import (
+from crawler.common import urls
+from crawler.common.domains import domain
+from graphbuild.stages.number import Numbering, merge_captures
+from graphbuild.storage.columns import (
     ATTEMPT,
     ATTEMPTS_FILE,
     CAPTURE,
@@ -22,7 +23,6 @@ from graphbuild.snapshot.columns import (
     UNLINKED_FILE,
     Array,
 )
-from graphbuild.stages.number import Numbering, merge_captures
 from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle, gather, gather_strings
 from graphbuild.tasks.job import Job, Runner

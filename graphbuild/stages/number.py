@@ -7,6 +7,7 @@ are provisional: they have gaps where only a superseded capture or a redirected 
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -17,11 +18,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawler.errors import YongyaiError
-from graphbuild.snapshot.columns import LISTED, SCORED_CAPTURE, Array
+from crawler.common.errors import YongyaiError
+from crawler.storage.precedence import INCONCLUSIVE
 from graphbuild.snapshot.manifest import Options
 from graphbuild.stages.read import Table
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
+from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, Array
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle, gather, gather_indices, gather_strings
 from graphbuild.tasks.job import Job, Runner, splitters
@@ -29,7 +31,6 @@ from graphbuild.tasks.job import Job, Runner, splitters
 MAX_ADDRESSES = 2**32 - 1
 # In place of "?", this sorts the addresses of one node together, and the nodes in their own order.
 QUERY_MARK = "\0"
-PASSING_STATUSES = (304, 401, 403, 408, 429, *range(500, 600))
 
 
 @dataclass(frozen=True)
@@ -173,8 +174,8 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     sources = addresses[gather_indices(slices, "source", into="keys")]
     captures = gather(slices, "captures").view(SCORED_CAPTURE)
     in_time = np.flatnonzero(captures["date"] <= until)
-    winners = in_time[_newest(sources[in_time], captures[in_time])]
-    last = in_time[_newest(sources[in_time], captures[in_time], passing=())]
+    winners = in_time[_newest(sources[in_time], captures[in_time], INCONCLUSIVE)]
+    last = in_time[_newest(sources[in_time], captures[in_time], ())]
     kept = captures[winners]
     kept["last_date"], kept["last_status"] = captures["date"][last], captures["status"][last]
     captured, merged, titles = merge_captures(
@@ -195,13 +196,15 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), dropped)
 
 
-def _newest(addresses: Array, captures: Array, passing: tuple[int, ...] = PASSING_STATUSES) -> Array:
-    """The row that counts for each address, in address order."""
-    lasting = ~np.isin(captures["status"], passing)
+def _newest(addresses: Array, captures: Array, inconclusive: Collection[int]) -> Array:
+    """The row that counts for each address, in address order: `precedence` for a whole array."""
+    conclusive = ~np.isin(captures["status"], list(inconclusive))
     # A link list describes only what was never captured, and the first list to name an address does.
     listed = captures["status"] == LISTED
     dates = np.where(listed, -captures["input"].astype(np.int64), captures["date"])
-    backwards = np.lexsort((captures["offset"], captures["input"], dates, lasting, ~listed, addresses))[::-1]
+    backwards = np.lexsort((captures["offset"], captures["input"], dates, conclusive, ~listed, addresses))[
+        ::-1
+    ]
     return backwards[arrays.run_starts(addresses[backwards])][::-1].copy()
 
 

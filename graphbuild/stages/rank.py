@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from graphbuild.ranking.pagerank import MEMORY_BYTES, pagerank
-from graphbuild.snapshot.adjacency import Adjacency
-from graphbuild.snapshot.columns import index_type
 from graphbuild.snapshot.manifest import Convergence
+from graphbuild.storage.adjacency import Adjacency
+from graphbuild.storage.columns import index_type
 from graphbuild.tasks.arrays import inverse
 
 HUB_DEGREE = 256  # Sorting this many backlinks takes less time than writing out twenty of them.

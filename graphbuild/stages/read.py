@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from graphbuild.readers.inputs import Span, batches
-from graphbuild.snapshot.columns import Array
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.stages.cache import Cache, Entry
 from graphbuild.stages.scan import MAX_DAMAGE_LISTED, scan
+from graphbuild.storage.columns import Array
 from graphbuild.tasks.job import Job, Runner
 
 PARSING = "Reading pages"

@@ -14,15 +14,15 @@ from math import nan
 
 import numpy as np
 
-from crawler import urls
+from crawler.common import urls
+from crawler.common.workers import OverLimitError
 from crawler.parse.page import Page, parse
 from crawler.storage.capture import NO_DATE, Capture
-from crawler.workers import OverLimitError
 from graphbuild import readers
 from graphbuild.readers.inputs import Span, spelled
-from graphbuild.snapshot.columns import LISTED, SCORED_CAPTURE
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.stages.cache import Cache, Entry, Source, StoredTable, checksum, parser_version
+from graphbuild.storage.columns import LISTED, SCORED_CAPTURE
 from graphbuild.tasks import bundles
 from graphbuild.tasks.arrays import string_array
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from berkeleydb import db
 
-from graphbuild.snapshot.columns import Array, Strings
+from crawler.common.files import replacing
+from graphbuild.storage.columns import Array, Strings
 from graphbuild.tasks import bundles
 from graphbuild.tasks.job import Job
 
@@ -27,7 +28,7 @@ def write_url_database(job: Job, snapshot: Path, nodes: int) -> None:
     """Load in key order, which is quickest and fills the pages: origin by origin, each by id."""
     column, origins = Strings(snapshot, "urls", nodes), bundles.Bundle(job.path("origins"))
     data, offsets = column.data, column.offsets
-    with bundles.replacing(snapshot / "urls.db") as draft:
+    with replacing(snapshot / "urls.db", durable=False) as draft:
         try:
             database = db.DB()
             database.set_pagesize(PAGE_BYTES)

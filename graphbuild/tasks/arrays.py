@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphbuild.snapshot.columns import Array
+from graphbuild.storage.columns import Array
 
 
 def pack(high: Array, low: Array) -> Array:

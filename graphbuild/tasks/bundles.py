@@ -3,20 +3,18 @@
 On disk, a bundle is an Arrow record batch of one row of lists, so reading one copies nothing.
 """
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from graphbuild.snapshot.columns import SCORED_CAPTURE, Array
+from crawler.common.files import replacing
+from graphbuild.storage.columns import SCORED_CAPTURE, Array
 
 Arrays = Mapping[str, Array | pa.Array]
 
-DRAFT = ".draft"
 _FLAG = pa.int8()  # Arrow packs booleans into bits, which numpy could not read in place.
 
 
@@ -41,7 +39,11 @@ class Bundle:
 def write(path: Path, bundles: Iterable[Arrays]) -> None:
     batches = (pa.record_batch({name: _row(array) for name, array in each.items()}) for each in bundles)
     first = next(batches)
-    with replacing(path) as draft, draft.open("wb") as file, pa.ipc.new_file(file, first.schema) as writer:
+    with (
+        replacing(path, durable=False) as draft,
+        draft.open("wb") as file,
+        pa.ipc.new_file(file, first.schema) as writer,
+    ):
         for batch in chain([first], batches):
             writer.write_batch(batch)
 
@@ -58,14 +60,6 @@ def gather_indices(bundles: Sequence[Bundle], name: str, into: str) -> Array:
     """Gather positions in each bundle's array `into`, as positions in the gathered one."""
     firsts = np.cumsum([0] + [len(bundle.strings(into)) for bundle in bundles[:-1]])
     return np.concatenate([bundle[name] + first for bundle, first in zip(bundles, firsts, strict=True)])
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Give a private name to write to, and then move that file to `path`."""
-    draft = path.with_name(f"{path.name}.{os.urandom(4).hex()}{DRAFT}")
-    yield draft
-    draft.replace(path)
 
 
 def _row(array: Array | pa.Array) -> pa.Array:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from graphbuild.snapshot.columns import Array
+from graphbuild.storage.columns import Array
 
 Progress = Callable[[str, int, int], None]
 Item = TypeVar("Item")

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 
 MIN_BYTES = 300_000_000
 

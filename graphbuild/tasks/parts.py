@@ -5,9 +5,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from graphbuild.snapshot.columns import Array, index_type
+from crawler.common.files import replacing
+from graphbuild.storage.columns import Array, index_type
 from graphbuild.tasks.arrays import byte_lengths
-from graphbuild.tasks.bundles import Bundle, replacing
+from graphbuild.tasks.bundles import Bundle
 
 
 def lists(name: str, values: Array, sizes: Array) -> dict[str, Array]:
@@ -22,7 +23,7 @@ def strings(name: str, values: pa.Array) -> dict[str, Array]:
 
 
 def join(parts: list[Path], snapshot: Path, _index: int, file: str) -> None:
-    with replacing(snapshot / file) as draft, draft.open("wb") as output:
+    with replacing(snapshot / file, durable=False) as draft, draft.open("wb") as output:
         if file.endswith(".bin"):
             for part in parts:
                 output.write(Bundle(part)[file].data)

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from api.live.service import Service
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from crawler.settings import CrawlSettings
 from crawler.storage import repository, webbase
 from crawler.storage.capture import Capture

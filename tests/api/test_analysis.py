@@ -11,12 +11,12 @@ from scipy.sparse.csgraph import shortest_path
 from api.queries.links import backlinks
 from api.queries.path import path
 from api.queries.top import top
-from crawler import urls
-from crawler.domains import domain
-from crawler.errors import NotFoundError, UsageError
+from crawler.common import urls
+from crawler.common.domains import domain
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.analysis import path as searching
 from graphbuild.analysis import top as ranking
-from graphbuild.snapshot import adjacency
+from graphbuild.storage import adjacency
 from tests.graphbuild.records import graph_of, page
 
 ORIGINS = [

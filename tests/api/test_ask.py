@@ -9,9 +9,9 @@ import pytest
 
 import api.asking.query
 from api.asking import formats
-from api.cli.arguments import parse
 from api.queries import QUERIES
 from tests.api.sample import HOME, LONG, NEWS
+from yongyai.cli.arguments import parse
 
 
 def test_a_table_shows_thai_and_whole_urls(ask):
@@ -96,7 +96,7 @@ def test_a_full_disk_is_worded(ask):
 
 
 def test_a_look_up_loads_no_heavy_library(ask):
-    script = "import sys, api.cli; assert api.cli.main() == 0; print(*sys.modules)"
+    script = "import sys, yongyai.cli; assert yongyai.cli.main() == 0; print(*sys.modules)"
     run = subprocess.run(
         [sys.executable, "-c", script, "backlinks", HOME], cwd=ask.folder, capture_output=True
     )

@@ -7,7 +7,7 @@ from math import sqrt
 import pytest
 
 from api.queries.communities import communities, similar
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.analysis import similar as cocitation
 from tests.graphbuild.records import graph_of, page
 

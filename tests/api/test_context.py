@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from api.queries.context import context
-from crawler.errors import NotFoundError
+from crawler.common.errors import NotFoundError
 from crawler.parse import prose
 from graphbuild import Graph
 from graphbuild.analysis import archive

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from api.monitoring import CRAWL_QUESTIONS
-from crawler.errors import NotFoundError, UsageError, YongyaiError
+from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 from crawler.frontier import database
 from crawler.storage import repository, webbase
 from crawler.storage.capture import Capture

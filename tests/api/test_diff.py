@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import asdict, astuple
 
 from api.queries import QUERIES
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
 from tests.graphbuild.records import answer, graph_of, page
@@ -14,7 +14,7 @@ A = "http://a.test"
 
 def test_two_crawls_of_a_changed_site_give_exactly_that_diff(web, tmp_path, monkeypatch):
     monkeypatch.setattr("graphbuild.analysis.diff.CHUNK_URLS", 2)
-    monkeypatch.setattr("graphbuild.snapshot.adjacency.BLOCK_NODES", 2)
+    monkeypatch.setattr("graphbuild.storage.adjacency.BLOCK_NODES", 2)
     crawl = Crawler(tmp_path / "data", web.proxy)
     web.links(A, "/child", "/gone", "/same", "/shut")
     web.route(f"{A}/same", in_turn(html_response("", headers={"ETag": "v1"}), Response(status=304)))

@@ -4,9 +4,9 @@ import aiohttp
 from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
 
-from api.demo.focus import compare_strategies
-from api.demo.sites import load_content, pages
-from api.demo.web import sample_web
+from yongyai.demo.focus import compare_strategies
+from yongyai.demo.sites import load_content, pages
+from yongyai.demo.web import sample_web
 
 
 def test_every_run_gives_the_same_pages():

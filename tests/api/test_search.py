@@ -5,7 +5,7 @@ import weakref
 import pytest
 
 from api.queries.search import search
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild import Graph
 from tests.api.sample import HOME, NEWS
 from tests.graphbuild.records import graph_of, page

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from api.settings import SECTIONS, ServeSettings, Settings, flag
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from crawler.settings import CrawlSettings
 
 ROOT = Path(__file__).parents[2]

@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from api.cli.commands import run
 from api.queries import QUERIES
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from crawler.seeds.lists import read_seeds
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
 from tests.api.sample import webbase
+from yongyai.cli.commands import run
 
 
 def rows(workspace, name, **values):

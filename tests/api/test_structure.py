@@ -9,14 +9,14 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from api.cli.commands import run
 from api.queries import QUERIES
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild import Graph
 from graphbuild.analysis import structure
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshot.adjacency import Adjacency, encode
+from graphbuild.storage.adjacency import Adjacency, encode
+from yongyai.cli.commands import run
 
 
 def measure(folder, edges, kept):
@@ -52,7 +52,7 @@ def expected(graph):
 @pytest.mark.parametrize("seed", range(24))
 def test_random_graphs_match_networkx(tmp_path, seed, monkeypatch):
     monkeypatch.setattr(structure, "BATCH_EDGES", 50)
-    monkeypatch.setattr("graphbuild.snapshot.adjacency.BLOCK_NODES", 32)
+    monkeypatch.setattr("graphbuild.storage.adjacency.BLOCK_NODES", 32)
     graph = nx.gnm_random_graph(120, 20 + 12 * seed, seed, directed=True)
     kept = np.random.default_rng(seed).random(120) < (0.8 if seed % 2 else 1)
     found = measure(tmp_path, np.array(graph.edges), kept)

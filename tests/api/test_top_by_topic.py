@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from api.queries.top import top
-from crawler import urls
+from crawler.common import urls
 from graphbuild import Graph
 from graphbuild.build import TaskSizes
 from tests.graphbuild.records import graph_of, page

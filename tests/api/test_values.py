@@ -4,7 +4,7 @@ import pytest
 from msgspec import Meta, Struct
 
 from api.values import convert
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 
 
 class Question(Struct):

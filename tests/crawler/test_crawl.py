@@ -3,8 +3,8 @@ import resource
 
 import pytest
 
+from crawler.common.errors import YongyaiError
 from crawler.crawl import Crawl
-from crawler.errors import YongyaiError
 from crawler.settings import CrawlSettings
 from tests.support.web import links_response
 

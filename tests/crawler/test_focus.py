@@ -2,7 +2,7 @@
 
 import pytest
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from crawler.settings import CrawlSettings
 from crawler.topic.training import train
 from graphbuild import Graph

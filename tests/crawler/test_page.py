@@ -3,11 +3,11 @@ import signal
 
 import pytest
 
-from crawler import workers
-from crawler.errors import YongyaiError
+from crawler.common import workers
+from crawler.common.errors import YongyaiError
+from crawler.common.workers import OverLimitError, Workers
 from crawler.parse.page import MAX_TEXT_LENGTH, parse
 from crawler.storage.capture import Capture
-from crawler.workers import OverLimitError, Workers
 from tests.support.sites import MEMORY_BOMB
 
 HOST = "http://a.test"

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 from crawler.frontier import database
 from crawler.storage import repository, webbase
 from tests.support.sites import MEMORY_BOMB

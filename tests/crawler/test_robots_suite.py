@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from crawler import urls
+from crawler.common import urls
 from crawler.parse import robots
 
 FIELD = re.compile(rb'(\w+):\s*((?:"(?:[^"\\]|\\.)*"\s*)+|[A-Z_]+$)', re.M)

@@ -7,7 +7,7 @@ from html import escape
 
 import pytest
 
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 from crawler.seeds import lists as seeds_module
 from crawler.seeds.lists import Rejected, read_seeds
 

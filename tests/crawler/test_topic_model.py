@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import chi2_contingency
 
-from crawler.errors import FormatError, NotFoundError, UsageError
+from crawler.common.errors import FormatError, NotFoundError, UsageError
 from crawler.topic import features
 from crawler.topic.model import Topic
 from crawler.topic.training import train, widrow_hoff

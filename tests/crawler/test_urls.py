@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler import urls
-from crawler.domains import domain
+from crawler.common import urls
+from crawler.common.domains import domain
 
 PIECES = [
     *"/./?#%&=;:@\\ aZ~ก2eE4",

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from crawler.storage import repository, webbase
 from crawler.storage.capture import NO_DATE, Capture
 from crawler.storage.webbase import SEPARATOR, Damage, Record

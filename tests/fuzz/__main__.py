@@ -10,7 +10,7 @@ from tests.fuzz import targets
 
 # numba cannot compile an instrumented function, so only the parsers in plain Python guide the search.
 with atheris.instrument_imports(
-    include=["crawler", "api", "graphbuild"], exclude=["graphbuild.snapshot.compressed"]
+    include=["crawler", "api", "graphbuild"], exclude=["graphbuild.storage.compressed"]
 ):
     known = targets()
 if len(sys.argv) < 2 or sys.argv[1] not in known:

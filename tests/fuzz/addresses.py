@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from crawler import urls
-from crawler.domains import domain
+from crawler.common import urls
+from crawler.common.domains import domain
 
 
 def check_address(address):

@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import zstandard
 
-from crawler.errors import FormatError
-from graphbuild.snapshot.adjacency import RECORD_DEGREE, Adjacency, encode
-from graphbuild.snapshot.compressed import frames
-from graphbuild.snapshot.compressed.merging import CHUNK, ROWS, group_starts, merge
+from crawler.common.errors import FormatError
+from graphbuild.storage.adjacency import RECORD_DEGREE, Adjacency, encode
+from graphbuild.storage.compressed import frames
+from graphbuild.storage.compressed.merging import CHUNK, ROWS, group_starts, merge
 
 _NUM_NODES = 300  # Of a graph whose files are damaged.
 _RUN = struct.Struct("<BHIB")

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from api.asking import cursors
 from api.asking.snapshots import Snapshots
-from crawler.errors import YongyaiError
+from crawler.common.errors import YongyaiError
 
 _GRAPH = SimpleNamespace(name="first", manifest=SimpleNamespace(created="2027-01-02"))
 _NO_SNAPSHOTS = Snapshots(Path(__file__).parent)

@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from crawler.parse.page import MAX_TEXT_LENGTH
 from crawler.seeds.lists import read_seeds
 from crawler.seeds.tables import MAX_LINES_IN_CELL

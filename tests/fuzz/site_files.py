@@ -3,7 +3,7 @@
 import gzip
 from html import escape
 
-from crawler import urls
+from crawler.common import urls
 from crawler.parse import robots, sitemap
 from crawler.storage.capture import Capture
 from tests.fuzz.addresses import check_address

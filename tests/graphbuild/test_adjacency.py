@@ -9,7 +9,7 @@ import pytest
 from berkeleydb import db
 
 from graphbuild.build import TaskSizes
-from graphbuild.snapshot import adjacency
+from graphbuild.storage import adjacency
 from tests.graphbuild.records import graph_of, page, redirect
 
 FANS = 70_000

@@ -13,8 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from msgspec.structs import replace
 
-from crawler.errors import FormatError, NotFoundError, UsageError, YongyaiError
-from crawler.workers import Workers
+from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError
+from crawler.common.workers import Workers
 from graphbuild import Graph
 from graphbuild.build import NothingToBuildError, build
 from graphbuild.settings import BuildSettings

@@ -4,11 +4,10 @@ import sys
 
 import pytest
 
-from crawler.errors import UsageError, YongyaiError
-from graphbuild import Graph
+from crawler.common.errors import UsageError, YongyaiError
+from graphbuild import Graph, cluster
 from graphbuild.build import TaskSizes, build
 from graphbuild.settings import BuildSettings
-from graphbuild.tasks import cluster
 from tests.graphbuild.records import answer, page, write
 from tests.support.dask import dask_cluster
 from tests.support.sites import MEMORY_BOMB

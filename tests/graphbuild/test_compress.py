@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 import zstandard
 
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from graphbuild import Graph
-from graphbuild.snapshot import adjacency
-from graphbuild.snapshot.adjacency import Adjacency
-from graphbuild.snapshot.compressed import frames
-from graphbuild.snapshot.compressed.merging import CHUNK, merge, split
-from graphbuild.snapshot.compressed.unmerge import unmerge
 from graphbuild.stages.compress import compress, replace_plain
+from graphbuild.storage import adjacency
+from graphbuild.storage.adjacency import Adjacency
+from graphbuild.storage.compressed import frames
+from graphbuild.storage.compressed.merging import CHUNK, merge, split
+from graphbuild.storage.compressed.unmerge import unmerge
 from graphbuild.tasks.job import Job, Runner
 from tests.graphbuild.records import graph_of, page
 from tests.support.command import Command

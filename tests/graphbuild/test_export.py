@@ -7,11 +7,11 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.io
 
-from api.cli.commands import run
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.export import export, tables
-from graphbuild.snapshot.adjacency import Adjacency
+from graphbuild.storage.adjacency import Adjacency
 from tests.graphbuild.records import graph_of, page
+from yongyai.cli.commands import run
 
 A, B, C = "http://www.ku.ac.th/", "http://b.go.th/", "http://203.0.113.7/"
 PAGES = [
@@ -30,7 +30,7 @@ def graphs(tmp_path_factory):
 @pytest.fixture(params=[0, 1], ids=["plain", "compressed"])
 def graph(graphs, request, monkeypatch):
     monkeypatch.setattr(tables, "BATCH_NODES", 2)
-    monkeypatch.setattr("graphbuild.snapshot.adjacency.BLOCK_NODES", 2)
+    monkeypatch.setattr("graphbuild.storage.adjacency.BLOCK_NODES", 2)
     return graphs[request.param]
 
 

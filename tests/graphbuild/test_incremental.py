@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from crawler.storage import webbase
 from graphbuild import Graph
 from graphbuild.build import NothingToBuildError, TaskSizes, build

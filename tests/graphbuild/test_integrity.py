@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from api.asking import snapshots
-from crawler.errors import FormatError
+from crawler.common.errors import FormatError
 from graphbuild import Graph
 from graphbuild.analysis.memo import once
 from graphbuild.snapshot import integrity

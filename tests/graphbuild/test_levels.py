@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 
-from crawler.errors import NotFoundError, UsageError
+from crawler.common.errors import NotFoundError, UsageError
 from graphbuild import Graph
 from graphbuild.build import TaskSizes, build
 from tests.graphbuild.records import graph_of, page

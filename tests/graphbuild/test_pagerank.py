@@ -8,9 +8,9 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from crawler.errors import UsageError
+from crawler.common.errors import UsageError
 from graphbuild.ranking.pagerank import pagerank
-from graphbuild.snapshot.adjacency import Adjacency, encode
+from graphbuild.storage.adjacency import Adjacency, encode
 from tests.graphbuild.records import graph_of, page
 
 
@@ -97,7 +97,7 @@ def test_cores_memory_and_blocks_do_not_change_a_bit(graph, as_if_large, monkeyp
     expected = graph.pagerank(method=method)
     for cores, memory_bytes, block_bytes in (1, 0, 90), (5, 14_000, 500), (3, 18_000, 1 << 20):
         monkeypatch.setattr("graphbuild.ranking.gauss_seidel.available_cores", lambda cores=cores: cores)
-        monkeypatch.setattr("graphbuild.snapshot.adjacency.BLOCK_BYTES", block_bytes)
+        monkeypatch.setattr("graphbuild.storage.adjacency.BLOCK_BYTES", block_bytes)
         result = pagerank(graph.forward, graph.transpose, method=method, memory_bytes=memory_bytes)
         assert result.scores.tobytes() == expected.scores.tobytes()
         assert result[1:] == expected[1:]

@@ -1,0 +1,1 @@
+"""What all packages share: errors, URLs, domains, workers, locks and files that are written whole."""

@@ -1,0 +1,1 @@
+"""Gathering the pages from which a topic is learnt."""

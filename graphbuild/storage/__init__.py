@@ -1,0 +1,1 @@
+"""How arrays and adjacency lists lie on disk, plain or compressed."""

@@ -1,0 +1,59 @@
+"""From the parsed command line to the work. Only then is the rest imported: a look-up never loads aiohttp."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from api.settings import Settings
+from crawler.common.errors import UsageError
+from graphbuild.settings import BuildSettings
+from yongyai.cli import topic
+from yongyai.cli.arguments import QUESTIONS, parse
+from yongyai.cli.ask import ask
+from yongyai.cli.page import show_page
+from yongyai.cli.terminal import DEFAULT_WORKSPACE
+
+
+def run(words: Sequence[str]) -> None:
+    given = parse(words)
+    name = given.pop("command")
+    chosen = given.pop("workspace", None)
+    workspace: Path = chosen or DEFAULT_WORKSPACE
+    if workspace.exists() and not workspace.is_dir():
+        raise UsageError(f"{workspace} is a file; -d takes the workspace's folder")
+    match name:
+        case "demo":
+            from yongyai.cli.demo import demo
+
+            demo(chosen, Settings(given), then_serve="no_serve" not in given)
+        case "crawl":
+            from yongyai.cli.crawl import crawl_command
+
+            crawl_command(workspace, given)
+        case "build":
+            from yongyai.cli.build import build_command
+
+            inputs = [Path(word) for word in given.get("inputs", [])]
+            build_command(workspace, inputs, Settings(given, workspace).get(BuildSettings))
+        case "serve":
+            from yongyai.cli.serve import serve_command
+
+            serve_command(workspace, given)
+        case "export":
+            from yongyai.cli.export import export_command
+
+            export_command(workspace, given)
+        case "topic":
+            topic.run(workspace, given)
+        # Three questions can do more here than over HTTP, as they have files and a terminal at hand.
+        case "page" if "format" not in given:
+            show_page(workspace, given)
+        case "structure" if "svg" in given:
+            from yongyai.cli.figure import structure_with_figure
+
+            structure_with_figure(workspace, given.pop("svg"), given)
+        case "spam" if "trusted" in given:
+            from yongyai.cli.trusted import trusted_hosts
+
+            ask(QUESTIONS[name], workspace, given | {"trusted": list(trusted_hosts(given["trusted"]))})
+        case _:
+            ask(QUESTIONS[name], workspace, given)

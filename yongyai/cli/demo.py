@@ -1,0 +1,49 @@
+"""`yongyai demo`."""
+
+from pathlib import Path
+
+import uvloop
+
+from api.live.demo_mark import claim
+from api.live.service import Service
+from api.queries import QUERIES
+from api.settings import ServeSettings, Settings
+from crawler.settings import CrawlSettings
+from graphbuild.settings import BuildSettings
+from yongyai.cli.ask import ask
+from yongyai.cli.build import build, suggest_queries
+from yongyai.cli.crawl import crawl
+from yongyai.cli.serve import serve
+from yongyai.cli.terminal import DEMO_WORKSPACE, say
+from yongyai.demo.focus import BUDGET, SUBJECT, compare_strategies
+from yongyai.demo.web import sample_web
+
+
+def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
+    workspace = workspace or DEMO_WORKSPACE
+    claim(workspace)
+    say("The demo crawls invented Thai sites that are served on this machine.")
+    uvloop.run(_crawl_sample_web(workspace))
+    build(workspace, (), BuildSettings())
+    print("\nThe top pages by PageRank:")
+    ask(QUERIES["pagerank"], workspace, {"limit": 10})
+    uvloop.run(_show_focused_crawl())
+    print()
+    suggest_queries(workspace)
+    if then_serve:
+        serve(Service(workspace), settings.get(ServeSettings))
+
+
+async def _crawl_sample_web(workspace: Path) -> None:
+    async with sample_web() as web:
+        settings = CrawlSettings(scope="all", proxy=web.proxy, delay=0, per_host=4)
+        await crawl(workspace, web.seeds, settings, flags={})
+
+
+async def _show_focused_crawl() -> None:
+    async with sample_web() as web:
+        examples, targets, found = await compare_strategies(web)
+    print(f"\nA focused crawl, taught {SUBJECT} by {examples} pages of one site.")
+    print(f"Of the {targets} {SUBJECT} pages on other sites, a budget of {BUDGET} pages finds:")
+    for strategy, count in found.items():
+        print(f"  {strategy:<14}{count:>3}  {'#' * count}".rstrip())

@@ -1,0 +1,93 @@
+"""`yongyai serve`."""
+
+import logging
+import re
+from collections.abc import Mapping
+from functools import partial
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import uvloop
+
+from api.asking.snapshots import NoGraphError
+from api.http.openapi import PREFIX
+from api.http.server import listening
+from api.live.service import Service
+from api.settings import ServeSettings, Settings
+from crawler.common.errors import UsageError
+from crawler.crawl import Crawl
+from crawler.settings import CrawlSettings
+from yongyai.cli.crawl import building, load_seeds, opening, refuse_demo
+from yongyai.cli.resume import new_topic, remember_flags, with_earlier_flags
+from yongyai.cli.signals import on_stop_signal
+from yongyai.cli.terminal import say
+
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
+
+
+def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
+    given = with_earlier_flags(typed, workspace)
+    settings = Settings(given, workspace)
+    own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
+    topic = new_topic(crawl, given, typed)
+    every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
+    on_crawl = partial(remember_flags, given, workspace)
+    service = Service(workspace, crawl, building(settings, topic), every_s, on_crawl)
+    if own.seeds or every_s or crawl.refresh or topic:
+        refuse_demo(workspace)
+        service.add_seeds(load_seeds(own.seeds, topic))
+        uvloop.run(_check_crawl(workspace, crawl))
+    serve(service, own)
+
+
+def serve(service: Service, settings: ServeSettings) -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("api").setLevel(logging.INFO)
+    uvloop.run(_serve(service, settings))
+
+
+async def _check_crawl(workspace: Path, settings: CrawlSettings) -> None:
+    """Fail now, and not in the background, if the crawl cannot start."""
+    async with Crawl(workspace, settings):
+        say(opening(workspace, settings))
+
+
+async def _serve(service: Service, settings: ServeSettings) -> None:
+    try:
+        subject = f"graph {service.snapshots.get().name}"
+    except NoGraphError as error:
+        say("Waiting for a first build" + ("." if settings.seeds else f": {error}"))
+        subject = "nothing yet"
+    with on_stop_signal(service.stop):
+        async with listening(service, settings) as base:
+            print(f"Serving {subject} at {base}", flush=True)
+            say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
+            say(_reach(base, settings.public_url))
+            await service.run()
+
+
+def _reach(base: str, public_url: str | None) -> str:
+    """How other people get to the server.
+
+    >>> _reach("http://0.0.0.0:8080", None)
+    "Others can open port 8080 at this machine's IP address, or at a name given in --public-url."
+    """
+    url = urlsplit(base)
+    if public_url:
+        return f"Others can open {public_url}, once that leads here."
+    if ip_address(url.hostname or "").is_loopback:
+        return "Only this machine can reach it. --host 0.0.0.0 lets anyone on your network ask."
+    return (
+        f"Others can open port {url.port} at this machine's IP address, or at a name given in --public-url."
+    )
+
+
+def _seconds(text: str) -> float:
+    found = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*(s|sec|m|min|h|hour|d|day|w|week)s?\s*", text.lower())
+    if not (found and float(found[1])):
+        raise UsageError(
+            f"--refresh-every cannot be {text[:40]!r}; give a time with its unit, like 30d or 12h"
+        )
+    return float(found[1]) * _UNITS_S[found[2][0]]

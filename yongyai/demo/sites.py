@@ -1,0 +1,131 @@
+"""The pages of the sample web, generated from `content.toml`. Every run gives the same bytes."""
+
+from collections.abc import Iterable, Iterator
+from importlib.resources import files
+from random import Random
+from typing import NamedTuple
+
+import msgspec
+
+RELATED_ARTICLES = 3
+ANCHORS = ("{topic}", "{topic}", "ความรู้เรื่อง{topic}", "รู้จัก{topic}", "{topic} จาก{site}", "อ่านต่อที่นี่")
+
+# The newspaper still links to the ministry's former name, and to a page that is gone.
+FORMER_NAME = "http://www.old-ministry.test/"
+STALE_LINKS = {
+    "www.morning-news.test": [
+        (FORMER_NAME, "เว็บไซต์กระทรวง"),
+        ("http://www.ministry.test/2549/", "รายงานปี 2549"),
+    ]
+}
+REDIRECTS = {FORMER_NAME: "http://www.ministry.test/"}
+ROBOTS = "User-agent: *\nDisallow: /staff/\n"
+
+
+class Site(msgspec.Struct):
+    host: str
+    name: str
+    about: str
+    subjects: list[str]
+    headline: str
+    lead: str
+    friends: list[str]
+    seed: bool = False
+    charset: str = "utf-8"
+
+    @property
+    def home(self) -> str:
+        return f"http://{self.host}/"
+
+    def section(self, subject: str) -> str:
+        return f"{self.home}{subject}/"
+
+    def article(self, subject: str, topic: str) -> str:
+        return f"{self.section(subject)}{topic}"
+
+
+class Subject(msgspec.Struct):
+    name: str
+    topics: dict[str, str]
+
+
+class Content(msgspec.Struct):
+    sites: list[Site]
+    subjects: dict[str, Subject]
+
+
+class Page(NamedTuple):
+    url: str
+    charset: str
+    body: bytes
+
+
+def load_content() -> Content:
+    return msgspec.toml.decode(files("yongyai.demo").joinpath("content.toml").read_bytes(), type=Content)
+
+
+def pages(content: Content) -> Iterator[Page]:
+    for site in content.sites:
+        yield _home(content, site)
+        for subject in site.subjects:
+            yield _section(content, site, subject)
+            for topic in content.subjects[subject].topics:
+                yield _article(content, site, subject, topic)
+
+
+def _home(content: Content, site: Site) -> Page:
+    sections = [(site.section(subject), content.subjects[subject].name) for subject in site.subjects]
+    friends = [(other.home, other.name) for other in content.sites if other.host in site.friends]
+    body = (
+        f"<p>{site.about}</p>"
+        + _link_list("หมวดหมู่", sections)
+        + _link_list("เว็บไซต์ที่เกี่ยวข้อง", friends + STALE_LINKS.get(site.host, []))
+        + '<a href="/staff/" rel="nofollow">สำหรับเจ้าหน้าที่</a>'
+    )
+    return _page(site, site.home, site.name, body)
+
+
+def _section(content: Content, site: Site, subject: str) -> Page:
+    name, topics = content.subjects[subject].name, content.subjects[subject].topics
+    articles = [(site.article(subject, topic), site.headline.format(topic)) for topic in topics]
+    return _page(site, site.section(subject), f"{name} | {site.name}", _link_list(f"รวมเรื่อง{name}", articles))
+
+
+def _article(content: Content, site: Site, subject: str, topic: str) -> Page:
+    """An article links to its neighbours in the section, and to its topic on another site."""
+    url = site.article(subject, topic)
+    random = Random(url)
+    name, facts = content.subjects[subject].name, content.subjects[subject].topics
+    related = random.sample([other for other in facts if other != topic], RELATED_ARTICLES)
+    source = random.choice([other for other in content.sites if subject in other.subjects and other != site])
+
+    def link(to: Site, topic: str) -> str:
+        anchor = random.choice(ANCHORS).format(topic=topic, site=to.name)
+        return f'<a href="{to.article(subject, topic)}">{anchor}</a>'
+
+    paragraphs = [
+        f"{site.lead.format(topic)} {facts[topic]}",
+        *(f"{facts[other]} ({link(site, other)})" for other in related),
+        f"แหล่งข้อมูลเพิ่มเติม: {link(source, topic)}",
+        f'<a href="./">กลับไปหมวด{name}</a>',
+    ]
+    return _page(site, url, site.headline.format(topic), "".join(f"<p>{text}</p>\n" for text in paragraphs))
+
+
+def _link_list(heading: str, links: Iterable[tuple[str, str]]) -> str:
+    items = "".join(f'<li><a href="{url}">{anchor}</a></li>\n' for url, anchor in links)
+    return f"<h2>{heading}</h2>\n<ul>\n{items}</ul>\n"
+
+
+def _page(site: Site, url: str, title: str, body: str) -> Page:
+    html = f"""<!doctype html>
+<html lang="th">
+<meta charset="{site.charset}">
+<title>{title}</title>
+<nav><a href="/">หน้าแรก</a></nav>
+<h1>{title}</h1>
+{body}
+<footer>{site.name}</footer>
+</html>
+"""
+    return Page(url, site.charset, html.encode(site.charset))
