@@ -10,10 +10,8 @@ from benchmarks.crawling import run_crawl, wide_urls, wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
 from crawler.frontier import database
-from crawler.frontier.queues import Lead
+from crawler.frontier.queues import Candidate, Queues
 from crawler.frontier.sites import Sites
-from crawler.frontier.state import CrawlState
-from crawler.settings import CrawlSettings
 from crawler.storage import repository
 
 
@@ -21,14 +19,14 @@ def fill_frontier(workspace: Path, hosts: int, queued: int) -> None:
     """Queue a seed for each host, and the rest as that seed's links."""
     repository.create(workspace)
     with closing(database.open_for_crawl(workspace)) as db:
-        state = CrawlState(db, CrawlSettings(scope="seeds"))
-        urls, seed_ids = wide_urls(hosts), []
+        sites = Sites(db)
+        queues, urls, seed_ids = Queues(db, sites, exact_depths=False), wide_urls(hosts), []
         for url in islice(urls, hosts):
-            state.add(Lead(url, depth=0, priority=0))
-            seed_ids.append(state.frontier[url].id)
+            queues.add(Candidate(url, depth=0, priority=0))
+            seed_ids.append(queues[url].id)
         for number, url in enumerate(islice(urls, queued - hosts)):
-            state.add(Lead(url, depth=1, priority=1, parent=seed_ids[number % hosts]))
-        state.save()
+            queues.add(Candidate(url, depth=1, priority=1, parent=seed_ids[number % hosts]))
+        sites.save()
         db.commit()
     os.sync()  # Or the crawl would wait for the disk to take the fill.
 

@@ -90,7 +90,7 @@ def try_split(
     with scratch() as folder:
         experiment.train_topic(graph, split, seed).save(topic := folder / "topic.json")
         return {
-            strategy: follow(experiment.run(graph, split, topic, strategy), len(split.targets))
+            strategy: follow(experiment.run(graph, split, topic, strategy, MAX_PAGES), len(split.targets))
             for strategy in strategies
         }
 

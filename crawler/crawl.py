@@ -1,4 +1,4 @@
-"""The crawl's event loop: plan, fetch, store, enter, commit.
+"""The crawl's event loop: choose, fetch, store, record, commit.
 
 One coroutine owns the database. Fetches run as tasks beside it, and hand it their results.
 """
@@ -7,26 +7,27 @@ import asyncio
 import shutil
 import time
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack, aclosing, closing
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from crawler.common import urls
 from crawler.common.lock import exclusive
-from crawler.fetch.fetcher import Fetcher
-from crawler.fetch.job import Failure, Job
-from crawler.frontier import database, planner, refresh
+from crawler.fetch.fetcher import HttpFetcher
+from crawler.fetch.request import Failure, Fetcher, Request
+from crawler.frontier import database
 from crawler.frontier.committer import Committer
-from crawler.frontier.health import looks_like_outage
-from crawler.frontier.state import CrawlState
-from crawler.intake import ledger
-from crawler.intake.recovery import recover
-from crawler.intake.store import Store
-from crawler.progress import Ending, Progress, count_parked, count_reasons
+from crawler.frontier.dispatcher import LookUp, Reread, Task
+from crawler.loop.pipeline import Pipeline
+from crawler.loop.recovery import recover
+from crawler.loop.state import CrawlState
+from crawler.progress import Ending, Progress
+from crawler.reasons import Code, words
 from crawler.settings import CrawlSettings
 from crawler.storage import repository
-from crawler.topic.focus import Aim
+from crawler.topic.focus import Scorer
 
 _COMMIT_S = 2.0  # A longer time would lose nothing in a crash: it only lengthens the replay.
 _REVIEW_S = 3600
@@ -34,12 +35,15 @@ _BUILD_BYTES = 1.0  # Of disk that a build needs, for each byte of the repositor
 
 
 class Crawl:
-    """`async with Crawl(workspace, settings) as crawl: crawl.add_seeds(urls); await crawl.run()`"""
+    """`async with Crawl(workspace, settings) as crawl: crawl.add_seeds(urls); await crawl.run()`
 
-    def __init__(self, workspace: Path, settings: CrawlSettings) -> None:
-        self._workspace, self._settings = workspace, settings
+    It fetches over HTTP, unless it is given another `fetcher`.
+    """
+
+    def __init__(self, workspace: Path, settings: CrawlSettings, fetcher: Fetcher | None = None) -> None:
+        self._workspace, self._settings, self._given_fetcher = workspace, settings, fetcher
         self._tasks: set[asyncio.Task[None]] = set()
-        self._entries: deque[Callable[[], None]] = deque()  # Changes for the database's owner to make.
+        self._changes: deque[Callable[[], None]] = deque()  # For the database's owner to make.
         self._wake = asyncio.Event()
         self._stopping: Ending | None = None
         self._ended: Ending | None = None
@@ -50,13 +54,16 @@ class Crawl:
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            self._fetcher = Fetcher(self._settings, lambda: self._store.wait_for_room())
-            stack.push_async_callback(self._fetcher.close)
+            self._fetcher: Fetcher = self._given_fetcher or await stack.enter_async_context(
+                aclosing(HttpFetcher(self._settings, lambda: self._pipeline.wait_for_room()))
+            )
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
             stack.enter_context(exclusive(self._workspace / "crawl.lock", busy))
-            self._store = Store(self._workspace, Aim.of(self._settings), self._wake.set)
-            stack.callback(self._store.close)
+            self._pipeline = Pipeline(
+                self._workspace, Scorer.of(self._settings), self._fetcher.concurrency, self._wake.set
+            )
+            stack.callback(self._pipeline.close)
             with database.worded_errors(self._workspace):
                 db = stack.enter_context(closing(database.open_for_crawl(self._workspace)))
                 self._committer = stack.enter_context(
@@ -70,7 +77,7 @@ class Crawl:
         await self._exit.aclose()
 
     def add_seeds(self, addresses: Iterable[str]) -> None:
-        self._entries.extend(partial(self._state.add_seed, url) for url in addresses)
+        self._changes.extend(partial(self._state.add_seed, url) for url in addresses)
         self._wake.set()
 
     def stop(self) -> None:
@@ -79,35 +86,23 @@ class Crawl:
         self._wake.set()
 
     def progress(self) -> Progress:
-        state, sites = self._state, self._state.sites
+        progress = self._state.progress()
         since, pages_then = self._history[0]
-        return Progress(
-            pages=sites.pages,
-            good_pages=sites.good_pages,
-            new_pages=state.new_pages,
-            queued=sites.queued[""],
-            sites=sites.files,
-            bytes=sites.bytes,
-            rate=(state.new_pages - pages_then) / max(time.monotonic() - since, 1e-3),
-            counts=count_reasons(state.frontier.outcomes),
-            parked=count_parked(sites.queued),
-            state=self._ended or self._activity(),
-            ended=self._ended,
-        )
+        progress.rate = (progress.new_pages - pages_then) / max(time.monotonic() - since, 1e-3)
+        progress.state, progress.ended = self._ended or self._activity(), self._ended
+        return progress
 
     async def run(self) -> Progress:
         """Crawl until the frontier is empty, the budget is spent or `stop` is called."""
         try:
             with database.worded_errors(self._workspace):
                 await self._recover()
-                if self._settings.refresh and not self._stopping:
-                    await asyncio.to_thread(refresh.begin, self._state)
+                if not self._stopping:
+                    await asyncio.to_thread(self._state.begin)
                 await self._commit()
                 ended = await self._loop()
-                if self._settings.refresh and ended in ("finished", "budget"):
-                    await asyncio.to_thread(refresh.end, self._state)
+                await asyncio.to_thread(self._state.end, ended)
                 self._ended = ended
-                self._state.facts.set("ended", ended)
                 await self._commit()
         finally:
             for task in self._tasks:
@@ -117,10 +112,9 @@ class Crawl:
 
     async def _recover(self) -> None:
         self._obstacle = "checking the repository"
-        self._make_entries()
-        async with aclosing(recover(self._workspace, self._state, self._store)) as steps:
+        self._apply_changes()
+        async with aclosing(recover(self._workspace, self._state, self._pipeline)) as steps:
             async for _ in steps:
-                self._state.new_pages = 0  # Earlier runs fetched these.
                 if self._stopping:
                     break
                 await self._commit_if_due()
@@ -133,129 +127,108 @@ class Crawl:
             if time.monotonic() >= review_at:
                 self._state.review()
                 review_at = time.monotonic() + _REVIEW_S
-            self._make_entries()
+            self._apply_changes()
             if self._stopping:
                 for task in self._tasks:
                     task.cancel()
             else:
-                self._start_jobs()
-            if self._store.ready:
-                await self._store.write_batch(self._state)
-            elif not self._jobs and not self._entries and (ending := self._ending()):
+                self._start_tasks()
+            if self._pipeline.ready:
+                await self._pipeline.write_batch(self._state)
+            elif not self._unfinished and not self._changes and (ending := self._ending()):
                 return ending
             else:
                 await self._sleep()
             await self._commit_if_due()
 
     @property
-    def _jobs(self) -> int:
-        """Those begun and not yet entered, so that fetching cannot outrun the workers or the disk."""
-        return len(self._tasks) + self._store.held
+    def _unfinished(self) -> int:
+        """Tasks begun and not yet recorded, so that fetching cannot outrun the workers or the disk."""
+        return len(self._tasks) + self._pipeline.held
 
     def _ending(self) -> Ending | None:
         if self._stopping:
             return self._stopping
-        if not self._state.schedule:
+        if not self._state.has_work():
             return "finished"
         return None if self._has_budget() else "budget"
 
     def _has_budget(self) -> bool:
-        spent = self._state.refreshed or 0 if self._settings.refresh else self._state.sites.pages
-        return not 0 < self._settings.max_pages <= spent + self._jobs
+        return not 0 < self._settings.max_pages <= self._state.pages_spent + self._unfinished
 
     def _has_room(self) -> bool:
         held_back = self._obstacle or self._disk_is_short
-        return not held_back and self._jobs < self._fetcher.concurrency and self._has_budget()
+        return not held_back and self._unfinished < self._fetcher.concurrency and self._has_budget()
 
     def _activity(self) -> str:
         if self._disk_is_short:
             return "paused until the disk has room for a build; free some space, or lower --min-free"
-        opens_at, site = self._state.schedule.next_alarm()
-        if site and not self._jobs and (wait_s := opens_at - time.monotonic()) > max(self._settings.delay, 1):
-            cause = site.trouble or "its Crawl-delay, or a slow answer"
+        opens_at, site = self._state.next_alarm()
+        if (
+            site
+            and not self._unfinished
+            and (wait_s := opens_at - time.monotonic()) > max(self._settings.delay, 1)
+        ):
+            cause = words(site.trouble) or "its Crawl-delay, or a slow answer"
             return f"waiting {wait_s:.0f} s for {site.name} ({cause})"
         return self._obstacle or "crawling"
 
     async def _sleep(self) -> None:
-        until = (
-            min(self._state.schedule.next_alarm()[0], self._commit_at)
-            if self._has_room()
-            else self._commit_at
-        )
+        until = min(self._state.next_alarm()[0], self._commit_at) if self._has_room() else self._commit_at
         alarm = asyncio.get_running_loop().call_later(max(until - time.monotonic(), 0.001), self._wake.set)
         await self._wake.wait()
         alarm.cancel()
 
-    def _make_entries(self) -> None:
-        while self._entries:
-            self._entries.popleft()()
-        self._state.catch_up()
+    def _apply_changes(self) -> None:
+        while self._changes:
+            self._changes.popleft()()
 
-    def _start_jobs(self) -> None:
-        until = time.monotonic() + 0.01  # Skipping URLs never waits, and must not keep the loop to itself.
-        while self._has_room() and (site := self._state.schedule.take()):
-            if job := planner.next_job(self._state, site):
-                self._spawn(self._fetch(job) if job.is_request else self._look_up(job))
-            if time.monotonic() > until:
-                asyncio.get_running_loop().call_soon(self._wake.set)
-                return
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._reap)
+    def _start_tasks(self) -> None:
+        until = time.monotonic() + 0.01  # Then others get to use the event loop.
+        while self._has_room() and time.monotonic() < until and (task := self._state.next_task()):
+            running = asyncio.create_task(self._do(task))
+            self._tasks.add(running)
+            running.add_done_callback(self._reap)
 
     def _reap(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and task.exception():
-            self._entries.append(task.result)  # Raises it in `run`.
+            self._changes.append(task.result)  # Raises it in `run`.
         self._wake.set()
 
-    def _enter(self, change: Callable[..., None], *arguments: object) -> None:
-        self._entries.append(partial(change, self._state, *arguments))
-
-    async def _fetch(self, job: Job) -> None:
-        started = time.monotonic()
-        answer = await self._fetcher.fetch(job)
-        if await self._lost_to_outage(job, answer):
-            return
-        ledger.end_request(self._state, job, answer, started)
-        if isinstance(answer, Failure):
-            self._enter(ledger.enter_failure, job, answer)
-        else:
-            self._store.put(answer)
-
-    async def _look_up(self, job: Job) -> None:
-        """Do a job that needs no request: read a stored record, or find a site's IP address."""
-        if job.reread is not None:
-            self._enter(ledger.enter_reread, job, await self._store.reread(job, job.reread))
-            return
-        started = time.monotonic()
-        answer = await self._fetcher.locate(job.url)
-        if not await self._lost_to_outage(job, answer):
-            self._enter(ledger.enter_address, job, answer, started)
-
-    async def _lost_to_outage(self, job: Job, answer: object) -> bool:
-        if not (looks_like_outage(answer) and await self._fetcher.outage.explains_failure()):
-            return False
-        self._enter(ledger.take_back, job)
-        if not self._obstacle:
+    async def _do(self, task: Task) -> None:
+        started, state = time.monotonic(), self._state
+        answer: object = None
+        match task:
+            case Request():
+                answer = await self._fetcher.fetch(task)
+                state.release(task, answer, started)
+                if isinstance(answer, Failure):
+                    self._changes.append(partial(state.record_failure, task, answer))
+                else:
+                    task.label(answer)
+                    self._pipeline.put(answer)
+            case LookUp(url):
+                answer = await self._fetcher.locate(url)
+                self._changes.append(partial(state.record_address, task, answer, started))
+            case Reread(url, offset):
+                records, _ = await self._pipeline.read_back(urls.site(url), offset, 1)
+                self._changes.append(partial(state.record_reread, task, records[0][0] if records else None))
+        if isinstance(answer, Failure) and answer.reason == Code.OUTAGE and not self._obstacle:
             self._obstacle = "waiting for the network"
-            if not await self._fetcher.outage.wait(self._settings.max_outage):
+            if not await self._fetcher.wait_for_network():
                 self._stopping = "offline"
             self._obstacle = ""
-        return True
 
     async def _commit_if_due(self) -> None:
         if time.monotonic() >= self._commit_at:
             await self._commit()
 
     async def _commit(self) -> None:
-        needed = self._settings.min_free * 1e6 + _BUILD_BYTES * self._state.sites.bytes
+        progress = self._state.progress()
+        needed = self._settings.min_free * 1e6 + _BUILD_BYTES * progress.bytes
         self._disk_is_short = shutil.disk_usage(self._workspace / "repository").free < needed
-        self._state.save()
-        self._state.facts.set("progress", self.progress())
-        self._state.facts.set("progress_at", time.time())
+        self._state.save(self.progress)
         await self._committer.commit()
-        self._history.append((time.monotonic(), self._state.new_pages))
+        self._history.append((time.monotonic(), progress.new_pages))
         self._commit_at = time.monotonic() + _COMMIT_S

@@ -1,9 +1,12 @@
 """How far a crawl has come."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
+
+from crawler.reasons import Reason, words
 
 Ending = Literal["finished", "budget", "stopped", "offline"]
 
@@ -22,12 +25,9 @@ class Progress(msgspec.Struct):
     ended: Ending | None
 
 
-def count_reasons(outcomes: Counter[tuple[int, str]]) -> dict[str, int]:
-    counts: Counter[str] = Counter()
-    for (_, reason), count in outcomes.items():
-        counts[reason] += count
-    return count_parked(counts)
-
-
-def count_parked(queued: Counter[str]) -> dict[str, int]:
-    return {reason: count for reason, count in queued.most_common() if reason and count}
+def in_words(counts: Iterable[tuple[Reason, int]]) -> dict[str, int]:
+    """Add up counts by reason, commonest first, for people to read."""
+    totals: Counter[str] = Counter()
+    for reason, count in counts:
+        totals[words(reason)] += count
+    return {wording: count for wording, count in totals.most_common() if wording and count}

@@ -13,17 +13,17 @@ import msgspec
 
 from crawler.common.errors import FormatError
 from crawler.frontier import database
-from crawler.frontier.queues import NEARER, Entry, State
-from crawler.frontier.scope import OUT_OF_SCOPE
+from crawler.frontier.facts import Facts
+from crawler.frontier.queues import Entry, Outcomes, State
 from crawler.frontier.sites import Site
 from crawler.progress import Progress
+from crawler.reasons import Code, Reason
 from crawler.storage import stored
 from crawler.storage.capture import REDIRECTS
 
 Outcome = Literal["failed", "skipped", "parked", "queued", "fetched", "never seen"]
 
 _SILENCE_S = 10  # A crawler commits every two seconds.
-_decode_site = msgspec.json.Decoder(Site).decode
 
 
 class SeedFate(msgspec.Struct, gc=False):
@@ -32,7 +32,7 @@ class SeedFate(msgspec.Struct, gc=False):
     seed: str
     end: str
     outcome: Outcome
-    reason: str
+    reason: Reason
 
 
 @contextmanager
@@ -44,7 +44,7 @@ def reading(workspace: Path) -> Iterator["Report"]:
 
 class Report:
     def __init__(self, workspace: Path, db: sqlite3.Connection) -> None:
-        self._workspace, self._db, self._facts = workspace, db, database.Facts(db)
+        self._workspace, self._db, self._facts = workspace, db, Facts(db)
         self.saved_at = self._facts.get("progress_at", float, 0.0)
 
     @cached_property
@@ -66,42 +66,41 @@ class Report:
         # The device is left out: on Btrfs and overlays, `stat` gives another one.
         return any("FLOCK" in lock and f":{inode} " in lock for lock in locks)
 
-    def outcomes(self) -> Counter[tuple[Outcome, str]]:
+    def outcomes(self) -> Counter[tuple[Outcome, Reason]]:
         """Count the URLs by outcome and reason."""
-        counts: Counter[tuple[Outcome, str]] = Counter()
-        for (state, reason), count in self._facts.get("outcomes", list[tuple[tuple[int, str], int]], []):
+        counts: Counter[tuple[Outcome, Reason]] = Counter()
+        for (state, reason), count in self._facts.get("outcomes", Outcomes, []):
             counts[_finished(state, reason), reason] += count
-        if self.progress:
-            counts["queued", ""] = self.progress.queued
-            counts.update({("parked", reason): count for reason, count in self.progress.parked.items()})
+        for parked, count in self._db.execute("SELECT parked, sum(queued) FROM sites GROUP BY parked"):
+            counts["parked" if parked else "queued", parked] = count
         return +counts
 
     def entry(self, url: str) -> Entry | None:
         return next(self._entries("url = ?", url), None)
 
     def site(self, id: int) -> Site:
-        for (record,) in self._db.execute("SELECT record FROM sites WHERE id = ?", (id,)):
-            return _decode_site(record)
+        for row in self._db.execute("SELECT * FROM sites WHERE id = ?", (id,)):
+            return Site(*row)
         raise FormatError(f"{database.path_in(self._workspace)} lacks a site; {database.REBUILD}")
 
     def robots_date(self, origin: str) -> int | None:
         row = self._db.execute("SELECT date FROM robots WHERE origin = ?", (origin,)).fetchone()
         return row[0] if row else None
 
-    def fate(self, entry: Entry) -> tuple[Outcome, str]:
+    def fate(self, entry: Entry) -> tuple[Outcome, Reason]:
         """Tell what became of a URL, and why. For a queued one, the reason mostly lies with its site."""
-        if entry.reason == NEARER:
+        if entry.reason == Code.NEARER:
             return "fetched", ""
         if entry.state > State.LEASED:
             return _finished(entry.state, entry.reason), entry.reason
         if entry.state == State.LEASED and self.running:
-            return "queued", "being fetched now"
+            return "queued", Code.IN_FLIGHT
         site = self.site(entry.site)
         if site.parked:
             return "parked", site.parked
         if site.trouble:
-            return "queued", f"its site is backing off after {site.trouble}"
-        return "queued", entry.reason and f"to be tried again after {entry.reason}"
+            return "queued", Code.BACKING_OFF.because(site.trouble)
+        return "queued", entry.reason and Code.RETRYING.because(entry.reason)
 
     def path(self, entry: Entry) -> list[Entry]:
         """Return the links by which a URL was found, from a seed if the way back is whole."""
@@ -115,7 +114,7 @@ class Report:
         if entry.status not in REDIRECTS or entry.offset is None:
             return None
         capture = stored.capture_at(self._workspace, entry.url, entry.offset)
-        return stored.redirect(capture) if capture else None
+        return capture.location if capture else None
 
     def seeds(self) -> list[SeedFate]:
         """Return the seeds in the order they were given."""
@@ -127,19 +126,16 @@ class Report:
         return [self._follow(entry, targets) for entry in roots if entry.parent is None]
 
     def busiest_sites(self, limit: int | None) -> list[Site]:
-        return self._sites("instr(record, '\"pages\":')", "json_extract(record, '$.pages') DESC", limit)
+        return self._sites("pages > 0", "pages DESC", limit)
 
     def waiting_sites(self, limit: int | None) -> list[Site]:
         """Return the sites that are backing off, but are not parked."""
-        troubled = "instr(record, '\"trouble\":') AND NOT instr(record, '\"parked\":')"
-        return self._sites(f"{troubled} AND {_HAS_QUEUE}", _LONGEST_QUEUE, limit)
+        return self._sites("trouble != '' AND parked = '' AND queued > 0", "queued DESC", limit)
 
     def parked_sites(self, limit: int | None) -> list[Site]:
         """Return those in trouble first, and those that were never in scope last."""
-        untroubled = "NOT instr(record, '\"trouble\":')"
-        outside = f'instr(record, \'"parked":"{OUT_OF_SCOPE}"\') > 0'
-        parked = f"instr(record, '\"parked\":') AND {_HAS_QUEUE}"
-        return self._sites(parked, f"{outside}, {untroubled}, {_LONGEST_QUEUE}", limit)
+        order = f"parked = '{Code.OUT_OF_SCOPE}', trouble = '', queued DESC"
+        return self._sites("parked != '' AND queued > 0", order, limit)
 
     def _follow(self, seed: Entry, targets: dict[int | None, list[Entry]]) -> SeedFate:
         entry, seen = seed, set()
@@ -151,26 +147,21 @@ class Report:
             elif (url := self.redirect(entry)) and (target := self.entry(url)):
                 entry = target
             elif entry.status in REDIRECTS and entry.state == State.FETCHED:
-                return SeedFate(seed.url, entry.url, "failed", "redirects to no usable address")
+                return SeedFate(seed.url, entry.url, "failed", Code.BAD_REDIRECT)
             else:
                 return SeedFate(seed.url, entry.url, *self.fate(entry))
-        return SeedFate(seed.url, entry.url, "failed", "redirects in a loop")
+        return SeedFate(seed.url, entry.url, "failed", Code.REDIRECT_LOOP)
 
     def _entries(self, condition: str, *values: object) -> Iterator[Entry]:
         return (Entry(*row) for row in self._db.execute(f"SELECT * FROM urls WHERE {condition}", values))
 
     def _sites(self, condition: str, order: str, limit: int | None) -> list[Site]:
-        select = f"SELECT record FROM sites WHERE {condition} ORDER BY {order}, id LIMIT ?"
-        return [_decode_site(record) for (record,) in self._db.execute(select, (limit or -1,))]
+        select = f"SELECT * FROM sites WHERE {condition} ORDER BY {order}, id LIMIT ?"
+        return [Site(*row) for row in self._db.execute(select, (limit or -1,))]
 
 
-# A site's record leaves out each field that has its default, and `instr` is far cheaper than parsing it.
-_HAS_QUEUE = "instr(record, '\"queued\":')"
-_LONGEST_QUEUE = "json_extract(record, '$.queued') DESC"
-
-
-def _finished(state: int, reason: str) -> Outcome:
+def _finished(state: int, reason: Reason) -> Outcome:
     """The frontier calls a 404 fetched, as its answer is stored. Whoever wanted the page would not."""
-    if state == State.FAILED or (state == State.FETCHED and reason.startswith("HTTP ")):
+    if state == State.FAILED or (state == State.FETCHED and Code.STATUS.begins(reason)):
         return "failed"
     return "fetched" if state == State.FETCHED else "skipped"

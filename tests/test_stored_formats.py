@@ -89,7 +89,7 @@ def test_its_crawl_flags_are_reused(workspace):
 def make_newer(path):
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as db:
-            db.executescript("PRAGMA journal_mode = DELETE; PRAGMA user_version = 2")
+            db.executescript("PRAGMA journal_mode = DELETE; PRAGMA user_version = 99")
     elif path.suffix == ".format":
         path.write_text("2\n")
     else:

@@ -12,9 +12,11 @@ from api.asking.query import Rows
 from api.text import moment
 from crawler.common import urls
 from crawler.common.errors import NotFoundError, YongyaiError
+from crawler.reasons import Code
 from crawler.report import reading
 from crawler.storage import stored
 from crawler.storage.capture import Capture
+from crawler.storage.precedence import counting
 
 
 class StoredPage(Struct):
@@ -57,16 +59,16 @@ def page(
 def _follow(workspace: Path, capture: Capture, newest_status: int) -> tuple[Capture, int]:
     """Go along redirects for as long as their targets are stored."""
     seen = {capture.url}
-    while (target := stored.redirect(capture)) and target not in seen:
+    while (target := capture.location) and target not in seen:
         seen.add(target)
         capture, newest_status = _find(workspace, target) or (capture, newest_status)
     return capture, newest_status
 
 
 def _find(workspace: Path, url: str) -> tuple[Capture, int] | None:
-    """Return the last good capture, or else the last, and the status of the last."""
+    """Return the capture to show, and the status of the last."""
     found = _choose(_indexed(workspace, url))
-    return found if found and stored.is_good(found[0]) else _choose(stored.captures(workspace, url))
+    return found if found and found[0].is_page_or_redirect else _choose(stored.captures(workspace, url))
 
 
 def _indexed(workspace: Path, url: str) -> list[Capture]:
@@ -76,15 +78,12 @@ def _indexed(workspace: Path, url: str) -> list[Capture]:
             known = stored.capture_at(workspace, url, entry.offset)
             later = stored.captures(workspace, url, report.site(entry.site).length)
             # An error that leaves the last good capture in place is stored where the entry does not point.
-            return [known, *later] if known and not entry.reason.startswith("HTTP ") else []
+            return [known, *later] if known and not Code.STATUS.begins(entry.reason) else []
     return []
 
 
 def _choose(captures: Iterable[Capture]) -> tuple[Capture, int] | None:
-    chosen = None
-    for capture in captures:
-        if chosen is None or stored.is_good(capture) or not stored.is_good(chosen[0]):
-            chosen = capture, capture.status
-        else:
-            chosen = chosen[0], capture.status
-    return chosen
+    """Take the capture that counts. Of a page that has gone, take the one that counted while it was there."""
+    found = list(captures)
+    chosen = counting(capture for capture in found if capture.is_page_or_redirect) or counting(found)
+    return (chosen, found[-1].status) if chosen else None

@@ -12,6 +12,7 @@ from api.asking.query import Rows
 from api.text import moment
 from crawler.common.urls import readable, readable_name
 from crawler.frontier.sites import Site
+from crawler.reasons import words
 from crawler.report import Outcome, Report, reading
 
 Section = Literal["crawl", "urls", "busiest", "waiting", "parked", "seeds"]
@@ -65,7 +66,7 @@ def _crawl(report: Report, _: int | None) -> Iterator[Fact]:
 def _urls(report: Report, _: int | None) -> Iterator[Fact]:
     counts = report.outcomes().most_common()
     for (outcome, reason), count in sorted(counts, key=lambda item: -_WORST_FIRST.index(item[0][0])):
-        yield Fact("urls", outcome, count, reason)
+        yield Fact("urls", outcome, count, words(reason))
 
 
 def _busiest(report: Report, limit: int | None) -> Iterator[Fact]:
@@ -76,7 +77,8 @@ def _busiest(report: Report, limit: int | None) -> Iterator[Fact]:
 def _waiting(report: Report, limit: int | None) -> Iterator[Fact]:
     sites = report.waiting_sites(limit and limit + 1)
     facts = [
-        Fact("waiting", readable_name(site.name), site.queued, site.trouble + _pause(site)) for site in sites
+        Fact("waiting", readable_name(site.name), site.queued, words(site.trouble) + _pause(site))
+        for site in sites
     ]
     return _shortened(facts, limit)
 
@@ -84,7 +86,8 @@ def _waiting(report: Report, limit: int | None) -> Iterator[Fact]:
 def _parked(report: Report, limit: int | None) -> Iterator[Fact]:
     sites = report.parked_sites(limit and limit + 1)
     facts = [
-        Fact("parked", readable_name(site.name), site.queued, site.parked + _pause(site)) for site in sites
+        Fact("parked", readable_name(site.name), site.queued, words(site.parked) + _pause(site))
+        for site in sites
     ]
     return _shortened(facts, limit)
 
@@ -96,7 +99,7 @@ def _seeds(report: Report, limit: int | None) -> Iterator[Fact]:
             yield Fact("seeds", outcome, count)
     facts = []
     for seed in seeds[: limit and limit + 1]:
-        reason = seed.reason and f": {seed.reason}"
+        reason = seed.reason and f": {words(seed.reason)}"
         place = f", at {readable(seed.end)}" if seed.end != seed.seed else ""
         facts.append(Fact("seeds", readable(seed.seed), detail=seed.outcome + reason + place))
     yield from _shortened(facts, limit)

@@ -11,6 +11,7 @@ from api.monitoring.advice import advice_for
 from api.text import moment
 from crawler.common import urls
 from crawler.frontier.queues import Entry
+from crawler.reasons import words
 from crawler.report import Outcome, Report, reading
 
 
@@ -25,6 +26,7 @@ class Explanation(Struct):
     redirect: str | None = None
     depth: int | None = None
     path: list[str] = []  # From a seed to the URL itself.
+    code: str = ""  # The reason, for programs.
 
 
 def why(workspace: Path, url: Url) -> Rows[Explanation]:
@@ -46,7 +48,7 @@ def _explain(report: Report, entry: Entry) -> Explanation:
     return Explanation(
         entry.url,
         outcome,
-        reason or ("it waits its turn" if outcome == "queued" else ""),
+        words(reason) or ("it waits its turn" if outcome == "queued" else ""),
         advice_for(outcome, reason, running=report.running),
         not_before=moment(resume_at) if resume_at > time.time() else None,
         status=entry.status,
@@ -54,6 +56,7 @@ def _explain(report: Report, entry: Entry) -> Explanation:
         redirect=report.redirect(entry),
         depth=entry.depth,
         path=[step.url for step in report.path(entry)],
+        code=str(reason),
     )
 
 

@@ -12,6 +12,7 @@ from crawler.common.errors import FormatError, YongyaiError
 from crawler.common.workers import OverLimitError, Workers
 from crawler.crawl import Crawl
 from crawler.parse import page
+from crawler.reasons import words
 from crawler.report import reading
 from crawler.seeds import tables
 from crawler.settings import CrawlSettings
@@ -62,7 +63,7 @@ class Reader:
                         self.workers.submit(_from_store, self._scratch, url, entry.url, entry.offset)
                     )
                 else:
-                    failure = (fate.reason or fate.outcome) if fate else "not fetched"
+                    failure = (words(fate.reason) or fate.outcome) if fate else "not fetched"
                     examples.append(self.workers.submit(Example, url, failure=failure))
         return [example.result() for example in examples]
 

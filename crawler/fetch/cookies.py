@@ -1,35 +1,39 @@
-"""Cookies, which some sites demand before they serve a page. They stay with the origin that set them."""
+"""Cookies, which some sites demand before they serve a page. aiohttp knows the rules; this adds bounds."""
 
-import re
 from collections import OrderedDict
 
-MAX_ORIGINS = 10_000
-MAX_COOKIES = 20
-MAX_BYTES = 4096
+from aiohttp import CookieJar
+from yarl import URL
 
-_COOKIE = re.compile(r"([!-:<>-~]++) *+= *+([ -:<-~]*+)(?:;|$)")
-_EXPIRED = re.compile(r";\s*(?:max-age\s*=\s*(?:0\b|-)|expires\s*=[^;]*\b1970\b)", re.IGNORECASE)
+from crawler.common.domains import domain
+
+MAX_DOMAINS = 4000
+MAX_COOKIES = 30  # Of one domain.
+MAX_BYTES = 7000  # Of one domain's cookies, so that they fit the longest header that servers accept.
 
 
 class Cookies:
-    """The oldest go first when a limit is passed. Paths are ignored."""
+    """A jar for each domain, so that no site can push out another's. The oldest go first."""
 
     def __init__(self) -> None:
-        self._jars: OrderedDict[str, dict[str, str]] = OrderedDict()
+        self._jars: OrderedDict[str, CookieJar] = OrderedDict()
 
-    def header(self, origin: str) -> str:
-        return "; ".join(self._jars.get(origin, {}).values())
+    def header(self, url: URL) -> str:
+        jar = self._jars.get(domain(url.raw_host or "")) if self._jars else None
+        cookies = jar.filter_cookies(url).values() if jar else ()
+        return "; ".join(f"{cookie.key}={cookie.coded_value}" for cookie in cookies)
 
-    def update(self, origin: str, set_cookies: list[str]) -> None:
+    def update(self, url: URL, set_cookies: list[str]) -> None:
         if not set_cookies:
             return
-        jar = self._jars[origin] = self._jars.pop(origin, {})
-        for line in set_cookies:
-            if (cookie := _COOKIE.match(line)) and cookie.end() <= MAX_BYTES:
-                jar.pop(cookie[1], None)
-                if not _EXPIRED.search(line):
-                    jar[cookie[1]] = f"{cookie[1]}={cookie[2].rstrip()}"
-        while len(jar) > MAX_COOKIES or len(self.header(origin)) > MAX_BYTES:
-            del jar[next(iter(jar))]
-        if len(self._jars) > MAX_ORIGINS:
+        name = domain(url.raw_host or "")
+        jar = self._jars.setdefault(name, CookieJar(unsafe=True, quote_cookie=False))
+        self._jars.move_to_end(name)
+        jar.update_cookies_from_headers(set_cookies, url)
+        kept = list(jar)[-MAX_COOKIES:]
+        while sum(len(cookie.OutputString(["domain", "path"])) for cookie in kept) > MAX_BYTES:
+            del kept[0]
+        if len(kept) < len(jar):
+            jar.clear(lambda cookie: cookie not in kept)
+        if len(self._jars) > MAX_DOMAINS:
             self._jars.popitem(last=False)

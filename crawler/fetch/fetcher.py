@@ -19,26 +19,29 @@ from crawler.common import urls
 from crawler.common.errors import UsageError
 from crawler.fetch import guard
 from crawler.fetch.cookies import Cookies
-from crawler.fetch.job import Failure, Fault, Job
 from crawler.fetch.outage import Endpoint, Outage
+from crawler.fetch.request import Failure, Fault, Request
 from crawler.fetch.resolver import Resolver
-from crawler.fetch.response import Bounds, UndecodableError, read_capture
+from crawler.fetch.response import Bounds, read_capture
 from crawler.parse import robots, sitemap
 from crawler.parse.page import AGENT
+from crawler.reasons import Code
 from crawler.settings import CrawlSettings
 from crawler.storage.capture import Capture
+from crawler.storage.content_encoding import UndecodableError
 
 _MAX_BYTES = {"page": 10 << 20, "robots": robots.MAX_BYTES, "sitemap": sitemap.MAX_BYTES}
 _IDLE_S = 10
 _MAX_KEPT = {"http": 8192, "https": 1024}  # Idle connections. TLS gives each a large buffer.
 _RESERVED_DESCRIPTORS = 96  # For site files, workers, look-ups and the database.
-_NO_ADDRESS = Failure("host name not found", Fault.CONNECTION)
-_PROTOCOL_ERROR = Failure("protocol error", Fault.LASTING)
-_TLS_ERROR = Failure("TLS error", Fault.CONNECTION)
-_PRIVATE = Failure(guard.PRIVATE, Fault.CONNECTION)
+_NO_ADDRESS = Failure(Code.HOST_NOT_FOUND, Fault.CONNECTION)
+_PROTOCOL_ERROR = Failure(Code.PROTOCOL_ERROR, Fault.LASTING)
+_TLS_ERROR = Failure(Code.TLS_ERROR, Fault.CONNECTION)
+_PRIVATE = Failure(Code.PRIVATE_ADDRESS, Fault.CONNECTION)
+_OUTAGE = Failure(Code.OUTAGE, Fault.CONNECTION)
 
 
-class Fetcher:
+class HttpFetcher:
     def __init__(self, settings: CrawlSettings, wait_for_room: Callable[[], Awaitable[None]]) -> None:
         self._settings, self._wait_for_room = settings, wait_for_room
         self._proxy = _proxy_url(settings.proxy)
@@ -50,8 +53,8 @@ class Fetcher:
         )
         self._unverified: set[str] = set()  # Origins.
         self._resolver = Resolver()
-        self._cookies = Cookies()
-        self.outage = Outage(self._can_reach)
+        self._cookies = {True: Cookies(), False: Cookies()}  # An unverified server gets none of the others.
+        self._outage = Outage(self._can_reach)
         descriptors = max(_raise_descriptor_limit() - _RESERVED_DESCRIPTORS, 4)
         self.concurrency = min(settings.concurrency, descriptors // 2)
         # aiohttp does not bound idle connections, so only so many origins may keep theirs.
@@ -60,39 +63,41 @@ class Fetcher:
         self._keeping = self._session(keep=True)
         self._closing = self._session(keep=False)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._keeping.close()
         await self._closing.close()
         await self._resolver.close()
 
     async def locate(self, url: str) -> str | Failure:
-        """Return the IP address by which a site shares its gap with others."""
         try:
             return min(await self._addresses(urls.hostname(url).strip("[]")), default=None) or _PRIVATE
         except OSError:
-            return _NO_ADDRESS
+            return _OUTAGE if await self._outage.explains_failure() else _NO_ADDRESS
 
-    async def fetch(self, job: Job) -> Capture | Failure:
-        origin = urls.origin(job.url)
+    async def wait_for_network(self) -> bool:
+        return await self._outage.wait(self._settings.max_outage)
+
+    async def fetch(self, request: Request) -> Capture | Failure:
+        origin = urls.origin(request.url)
         verify = origin not in self._unverified
-        answer = await self._request(job, origin, verify=verify)
+        answer = await self._request(request, origin, verify=verify)
         # A public page without verification is no worse than one over http. No request was sent yet.
         if answer is _TLS_ERROR and verify and self._may_skip_verification:
-            answer = await self._request(job, origin, verify=False)
+            answer = await self._request(request, origin, verify=False)
             if isinstance(answer, Capture):
                 self._unverified.add(origin)
-        return answer
+        return _OUTAGE if _may_be_outage(answer) and await self._outage.explains_failure() else answer
 
-    async def _request(self, job: Job, origin: str, *, verify: bool) -> Capture | Failure:
+    async def _request(self, request: Request, origin: str, *, verify: bool) -> Capture | Failure:
         deadline = asyncio.get_running_loop().time() + self._settings.timeout
-        jar = origin if verify else f"unverified {origin}"
-        headers = {
-            "Cookie": self._cookies.header(jar),
-            "If-None-Match": job.etag,
-            "If-Modified-Since": job.modified,
-        }
         try:
-            url = URL(job.url, encoded=True)
+            url = URL(request.url, encoded=True)
+            cookies = self._cookies[verify].header(url)
+            headers = {
+                "Cookie": cookies,
+                "If-None-Match": request.etag,
+                "If-Modified-Since": request.modified,
+            }
             async with asyncio.timeout_at(deadline):
                 response = await self._session_for(origin).get(
                     url,
@@ -104,15 +109,16 @@ class Fetcher:
                 if response.status < 200:
                     return _PROTOCOL_ERROR
                 if response.status == 407 and self._proxy:
-                    return Failure("the proxy wants a password", Fault.CONNECTION)
+                    return Failure(Code.PROXY_PASSWORD, Fault.CONNECTION)
                 peer = self._proxy or url
-                self.outage.note_answer((peer.raw_host or "", peer.port or 0))
-                bounds = Bounds(_MAX_BYTES[job.role], deadline, self._wait_for_room)
-                capture = await read_capture(job.url, response, bounds, page=job.role == "page")
-        except (aiohttp.ClientError, OSError, ValueError, UndecodableError) as error:
+                self._outage.note_answer((peer.raw_host or "", peer.port or 0))
+                bounds = Bounds(_MAX_BYTES[request.role], deadline, self._wait_for_room)
+                capture = await read_capture(request.url, response, bounds, page=request.role == "page")
+        except (aiohttp.ClientError, OSError, ValueError) as error:
             return _explain(error)
-        self._cookies.update(jar, response.headers.getall("Set-Cookie", []))
-        _add_notes(capture, job, verified=verify)
+        self._cookies[verify].update(url, response.headers.getall("Set-Cookie", []))
+        if not verify:
+            capture.add_note("TLS", "unverified")
         return capture
 
     async def _addresses(self, name: str, *, fresh: bool = False) -> list[str]:
@@ -177,17 +183,10 @@ class Fetcher:
         return session
 
 
-def _add_notes(capture: Capture, job: Job, *, verified: bool) -> None:
-    capture.add_note("Depth", job.depth)
-    # Some sites name an ordinary page as their sitemap, or redirect it to one.
-    is_page = job.role == "sitemap" and capture.ok and capture.is_html and b"loc>" not in capture.body
-    if job.role != "page" and not is_page:
-        capture.add_note("Role", job.role)
-    if job.robots_for:
-        capture.add_note("Robots-For", job.robots_for)
-        capture.add_note("Redirects", job.redirects)
-    if not verified:
-        capture.add_note("TLS", "unverified")
+def _may_be_outage(answer: Capture | Failure) -> bool:
+    if isinstance(answer, Failure):
+        return answer.fault is not Fault.LASTING and answer is not _PRIVATE
+    return answer.is_broken_off
 
 
 @cache
@@ -209,30 +208,30 @@ def _user_agent(contact: str | None) -> str:
 def _explain(error: Exception) -> Failure:
     match error:
         case aiohttp.ClientProxyConnectionError():
-            return Failure("cannot reach the proxy", Fault.CONNECTION)
+            return Failure(Code.NO_PROXY, Fault.CONNECTION)
         case aiohttp.ClientHttpProxyError():
-            return Failure("the proxy refused", Fault.CONNECTION)
+            return Failure(Code.PROXY_REFUSED, Fault.CONNECTION)
         # An old server may simply hang up on a new handshake.
         case aiohttp.ClientSSLError() | aiohttp.ClientConnectorError(os_error=ConnectionResetError()):
             return _TLS_ERROR
         case aiohttp.ClientConnectorError(os_error=socket.gaierror()):
             return _NO_ADDRESS
-        case aiohttp.ClientConnectorError() if guard.PRIVATE in str(error.os_error):
+        case aiohttp.ClientConnectorError(os_error=guard.PrivateAddressError()):
             return _PRIVATE
         case aiohttp.ClientConnectorError(os_error=ConnectionRefusedError()):
-            return Failure("connection refused", Fault.CONNECTION)
+            return Failure(Code.CONNECTION_REFUSED, Fault.CONNECTION)
         case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError():
-            return Failure("cannot connect", Fault.CONNECTION)
+            return Failure(Code.CANNOT_CONNECT, Fault.CONNECTION)
         case TimeoutError():
-            return Failure("no answer in time", Fault.PASSING)
+            return Failure(Code.NO_ANSWER, Fault.PASSING)
         case aiohttp.ClientResponseError():  # Its status of 400 is aiohttp's, not the server's.
             return _PROTOCOL_ERROR
         case UndecodableError():
-            return Failure("undecodable content encoding", Fault.LASTING)
+            return Failure(Code.UNDECODABLE, Fault.LASTING)
         case ValueError():
-            return Failure("unusable URL", Fault.LASTING)
+            return Failure(Code.UNUSABLE_URL, Fault.LASTING)
         case _:
-            return Failure("connection dropped", Fault.PASSING)
+            return Failure(Code.CONNECTION_DROPPED, Fault.PASSING)
 
 
 def _proxy_url(proxy: str | None) -> URL | None:

@@ -4,9 +4,11 @@ import socket
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any
 
-PRIVATE = "private address"
-
 _EMBEDS_IPV4 = ip_network("::ffff:0:0/96"), ip_network("64:ff9b::/96"), ip_network("::/96")
+
+
+class PrivateAddressError(OSError):
+    pass
 
 
 def is_private(host: str) -> bool:
@@ -33,5 +35,5 @@ def public_socket(target: tuple[Any, ...]) -> socket.socket:
     """Make the socket for a connection. This sees the final address, whatever DNS said before."""
     family, kind, protocol, _, (ip, *_) = target
     if is_private(ip):
-        raise OSError(PRIVATE)
+        raise PrivateAddressError
     return socket.socket(family, kind, protocol)

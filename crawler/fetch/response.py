@@ -3,13 +3,13 @@
 import asyncio
 import re
 import time
-import zlib
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from aiohttp import ClientError, ClientResponse
 from aiohttp.http import HttpProcessingError
 
+from crawler.storage import content_encoding
 from crawler.storage.capture import INCOMPLETE, NOT_HTML, TOO_LARGE, TOO_SLOW, Capture, is_html_type
 
 MAX_OTHER_BYTES = 128 << 10  # Of a body that is not HTML, which has no links for us.
@@ -17,10 +17,6 @@ MAX_OTHER_BYTES = 128 << 10  # Of a body that is not HTML, which has no links fo
 # The first three no longer describe the body, and only we may write the fourth.
 _KEPT_HEADER = re.compile(rb"(?!(?:content-length|content-encoding|transfer-encoding)$|x-yongyai-)\w", re.I)
 _NO_LINE_ENDS = bytes.maketrans(b"\r\n", b"  ")
-
-
-class UndecodableError(Exception):
-    pass
 
 
 class Bounds(NamedTuple):
@@ -50,57 +46,20 @@ async def read_capture(url: str, response: ClientResponse, bounds: Bounds, *, pa
 
 
 async def _read_body(response: ClientResponse, bounds: Bounds) -> tuple[bytes, str]:
-    body = _Body(response.headers.get("Content-Encoding", "").lower(), bounds.max_bytes)
-    stream = response.content
+    """Decode only at the end, so that a body which stalls holds no more memory than it has sent."""
+    stream, body, cut = response.content, bytearray(), ""
     try:
         async with asyncio.timeout_at(bounds.deadline):
-            while not body.cut and (chunk := await stream.readany()):
+            while len(body) <= bounds.max_bytes and (chunk := await stream.readany()):
                 await bounds.wait_for_room()
-                body.add(chunk)
+                body += chunk
     except TimeoutError:
-        body.cut = TOO_SLOW
+        cut = TOO_SLOW
     except (ClientError, HttpProcessingError, OSError):
         # aiohttp raises before it hands over what had already arrived.
-        body.add(stream._read_nowait(-1))
-        body.cut = body.cut or INCOMPLETE
-    return body.finish()
-
-
-class _Body:
-    """Undoes the content encoding, counting decoded bytes. aiohttp would not notice a cut gzip stream."""
-
-    def __init__(self, encoding: str, max_bytes: int) -> None:
-        if encoding in ("br", "zstd", "compress"):  # We ask for none of them.
-            raise UndecodableError
-        self._compressed = "gzip" in encoding or encoding == "deflate"
-        self._inflater: zlib._Decompress | None = None
-        self._chunks: list[bytes] = []
-        self._room = max_bytes
-        self.cut = ""
-
-    def add(self, chunk: bytes) -> None:
-        while chunk and not self.cut:
-            text, chunk = self._inflate(chunk) if self._compressed else (chunk, b"")
-            if len(text) > self._room:
-                text, self.cut = text[: self._room], TOO_LARGE
-            self._room -= len(text)
-            self._chunks.append(text)
-
-    def finish(self) -> tuple[bytes, str]:
-        unfinished = self._inflater and not self._inflater.eof
-        return b"".join(self._chunks), self.cut or (INCOMPLETE if unfinished else "")
-
-    def _inflate(self, chunk: bytes) -> tuple[bytes, bytes]:
-        """Return some text, and the input that lies beyond the end of a gzip member."""
-        if self._inflater is None or (self._inflater.eof and chunk[0] == 0x1F):
-            wrapped = chunk[0] == 0x1F or chunk[0] & 0x0F == 8  # As gzip or zlib; else it is bare deflate.
-            self._inflater = zlib.decompressobj(47 if wrapped else -15)
-        elif self._inflater.eof:
-            return b"", b""
-        try:
-            return self._inflater.decompress(chunk, self._room + 1), self._inflater.unused_data
-        except zlib.error:
-            if not any(self._chunks):
-                raise UndecodableError from None
-            self.cut = INCOMPLETE
-            return b"", b""
+        body += stream._read_nowait(-1)
+        cut = INCOMPLETE
+    await bounds.wait_for_room()
+    encoding = ",".join(response.headers.getall("Content-Encoding", ()))
+    decoded, short = content_encoding.decode(bytes(body), encoding, bounds.max_bytes)
+    return decoded, TOO_LARGE if len(body) > bounds.max_bytes or short == TOO_LARGE else cut or short

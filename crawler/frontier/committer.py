@@ -20,8 +20,11 @@ class Committer:
         self._copying = self._thread.submit(int)
 
     async def commit(self) -> None:
+        # Before 3.51.3, SQLite may corrupt the file if a checkpoint starts on a log that is all copied, just
+        # as a writer starts the log anew. So one starts only after a commit that no checkpoint has seen.
+        was_idle = self._copying.done()
         await asyncio.to_thread(self._db.commit)
-        if self._copying.done():
+        if was_idle:
             frames = self._copying.result()
             self._copying = self._thread.submit(self._checkpoint)
             if frames > _MAX_LOG_FRAMES:  # The log starts anew only if it is all copied between writes.

@@ -6,14 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate
 
-from crawler.fetch import guard
-from crawler.fetch.job import Failure, Fault, Job
-from crawler.frontier.sites import Site, Sites
-from crawler.storage.capture import INCOMPLETE, TOO_SLOW, Capture
+from crawler.fetch.request import Failure, Fault
+from crawler.frontier.sites import Site
+from crawler.reasons import Code, Reason
+from crawler.storage.capture import Capture
+from crawler.storage.precedence import PASSING_FAILURES
 
 MAX_WAIT_S = 600  # A site that asks for a longer pause is parked until the time has come.
 FIRST_BACK_OFF_S = 1.0
-BLOCKED = "blocked (HTTP 401 or 403)"
 
 _BUSY = frozenset({429, 502, 503, 504})
 _DAY_S = 24 * 3600
@@ -30,35 +30,31 @@ class _Streak:
 
 
 class Health:
-    def __init__(self, sites: Sites, delay_s: float) -> None:
-        self._sites, self._delay_s = sites, delay_s
+    def __init__(self, delay_s: float) -> None:
+        self._delay_s = delay_s
         self._streaks: dict[Site, _Streak] = {}
-        self.dead_origins: dict[str, str] = {}  # Why each is given up while its site's other scheme goes on.
+        self.dead_origins: dict[str, Reason] = {}  # Given up, while their sites' other schemes go on.
 
-    def note(self, site: Site, job: Job, answer: Capture | Failure, started: float) -> None:
+    def note(self, site: Site, answer: Capture | Failure, started: float, *, for_robots: bool) -> None:
         """Take in the end of a request that began at a time of `time.monotonic`."""
+        if isinstance(answer, Failure) and answer.reason in (Code.OUTAGE, Code.NOT_STORED):
+            return  # These say nothing of the site.
         pause_s = min(2 * (time.monotonic() - started), 30) if self._delay_s else 0.0
-        if trouble := trouble_with(answer, job.role):
-            site.trouble = (
-                f"robots.txt: {trouble}" if job.role == "robots" and not _unsent(answer) else trouble
-            )
-            pause_s = max(pause_s, self._back_off(site, job, answer, started))
-        elif job.role != "robots":  # Its robots.txt does not show that a failing site has recovered.
+        if trouble := trouble_with(answer, for_robots=for_robots):
+            site.trouble = Code.ROBOTS_TXT.because(trouble) if for_robots and not _unsent(answer) else trouble
+            pause_s = max(pause_s, self._back_off(site, answer, started, for_robots=for_robots))
+        elif not for_robots:  # Its robots.txt does not show that a failing site has recovered.
             self._streaks.pop(site, None)
             site.trouble = ""
         if pause_s > self._delay_s:
             site.resume_at = max(site.resume_at, time.time() + min(pause_s, MAX_WAIT_S / 2))
         self.heed(site, answer)
 
-    def _back_off(self, site: Site, job: Job, answer: Capture | Failure, started: float) -> float:
+    def _back_off(self, site: Site, answer: Capture | Failure, started: float, *, for_robots: bool) -> float:
         streak = self._streaks.setdefault(site, _Streak())
         step = started > streak.last_at
         streak.last_at, streak.unsent = time.monotonic(), _unsent(answer)
-        if (
-            job.role == "robots"
-            or _unsent(answer)
-            or (isinstance(answer, Capture) and answer.status in _BUSY)
-        ):
+        if for_robots or _unsent(answer) or (isinstance(answer, Capture) and answer.status in _BUSY):
             streak.of_site += step
             return max(self._delay_s, FIRST_BACK_OFF_S) * 2.0 ** (streak.of_site - 1)
         streak.of_pages += step
@@ -66,25 +62,28 @@ class Health:
 
     def heed(self, site: Site, answer: Capture | Failure) -> None:
         """Obey Retry-After."""
-        if isinstance(answer, Capture) and is_passing(answer.status) and (wait_s := retry_after(answer)):
+        if (
+            isinstance(answer, Capture)
+            and answer.status in PASSING_FAILURES
+            and (wait_s := retry_after(answer))
+        ):
             # The date is in whole seconds, so this rounds up.
             site.resume_at = max(site.resume_at, min(time.time(), answer.date + 1) + min(wait_s, 7 * _DAY_S))
-            site.trouble = f"HTTP {answer.status} with Retry-After"
-        self._sites.touch(site)
+            site.trouble = Code.RETRY_AFTER.because(answer.status)
 
     def count_refusal(self, site: Site, capture: Capture) -> None:
         """Leave a site for a day once it refuses all. One that has served pages may have a closed wing."""
         site.refusals = site.refusals + 1 if capture.status in (401, 403) else 0
         if site.refusals >= (100 if site.good_pages else 5):
-            site.resume_at, site.trouble = capture.date + _DAY_S, BLOCKED
+            site.resume_at, site.trouble = capture.date + _DAY_S, Code.BLOCKED
 
-    def verdict(self, site: Site) -> str:
+    def verdict(self, site: Site) -> Reason:
         """Return why a site should be parked, if it should."""
         streak = self._streaks.get(site)
-        tries = 1 if site.trouble == guard.PRIVATE else 6 if site.records else 3
+        tries = 1 if site.trouble == Code.PRIVATE_ADDRESS else 6 if site.records else 3
         given_up = streak and (streak.of_site >= tries or streak.of_pages >= 100)
         if given_up or site.resume_at > time.time() + MAX_WAIT_S:
-            return site.trouble or (BLOCKED if site.refusals else "asked for a pause")
+            return site.trouble or (Code.BLOCKED if site.refusals else Code.PAUSE)
         return ""
 
     def is_failing(self, site: Site) -> bool:
@@ -96,7 +95,9 @@ class Health:
 
     def blame(self, site: Site, origin: str) -> None:
         """Put a site's failures down to one of its schemes: many sites link to an https that they lack."""
-        self.dead_origins[origin] = f"{origin.partition(':')[0]}: {site.trouble}"
+        self.dead_origins[origin] = (Code.HTTPS if origin.startswith("https:") else Code.HTTP).because(
+            site.trouble
+        )
         del self._streaks[site]
 
     def forgive(self) -> None:
@@ -104,28 +105,14 @@ class Health:
         self.dead_origins.clear()
 
 
-def is_passing(status: int) -> bool:
-    return status >= 500 or status in (408, 429)
-
-
-def trouble_with(answer: Capture | Failure, role: str) -> str:
+def trouble_with(answer: Capture | Failure, *, for_robots: bool) -> Reason:
     """Name what went wrong, if it may go right another time."""
     if isinstance(answer, Failure):
         return answer.reason
-    if is_passing(answer.status):
-        return f"HTTP {answer.status}"
+    if answer.status in PASSING_FAILURES:
+        return Code.STATUS.because(answer.status)
     # Half a robots.txt might allow what the whole forbids.
-    return "body cut" if role == "robots" and answer.ok and is_broken_off(answer) else ""
-
-
-def is_broken_off(capture: Capture) -> bool:
-    return capture.note("Cut") in (INCOMPLETE, TOO_SLOW)
-
-
-def looks_like_outage(answer: object) -> bool:
-    if isinstance(answer, Failure):
-        return answer.fault is not Fault.LASTING and answer.reason != guard.PRIVATE
-    return isinstance(answer, Capture) and is_broken_off(answer)
+    return Code.BODY_CUT if for_robots and answer.ok and answer.is_broken_off else ""
 
 
 def retry_after(capture: Capture) -> float:

@@ -1,4 +1,4 @@
-"""The frontier: every URL that the crawl has heard of, and a queue for each site, on disk.
+"""Every URL that the crawl has heard of, and a queue for each site, on disk.
 
 URLs out of scope are kept too. Scope is judged when a URL leaves the queue, so that a wider scope, a new
 seed or a larger limit extends a crawl without reading the repository again.
@@ -10,14 +10,14 @@ from enum import IntEnum
 
 import msgspec
 
-from crawler.frontier.database import Facts
+from crawler.frontier import priorities
+from crawler.frontier.facts import Facts
 from crawler.frontier.sites import Site, Sites
+from crawler.reasons import Code, Reason
 
-# The reason of a fetched page that is queued only to pass its new depth on.
-NEARER = "found nearer to a seed"
+Outcomes = list[tuple[tuple[int, Reason], int]]  # How many URLs have each state and reason, as it is stored.
 
-SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
-
+_SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
 _RECENT_URLS = 100_000
 
 
@@ -40,9 +40,9 @@ class Entry(msgspec.Struct, gc=False):
     depth: int  # Links from a seed. A redirect is not a step, so depth 0 holds the seeds and where they lead.
     redirects: int  # In a row, on the way here.
     repeats: int  # Links in a row between URLs of one shape, on the way here.
-    priority: float  # Lowest first; ties go by id.
+    priority: float  # See `priorities`.
     state: int
-    reason: str
+    reason: Reason
     attempts: int
     status: int | None  # These describe the last stored answer that counts.
     date: int | None
@@ -51,7 +51,7 @@ class Entry(msgspec.Struct, gc=False):
     modified: str | None
 
 
-class Lead(msgspec.Struct, gc=False):
+class Candidate(msgspec.Struct, gc=False):
     """A URL to add, with what its entry inherits."""
 
     url: str
@@ -63,14 +63,13 @@ class Lead(msgspec.Struct, gc=False):
     role: str = "page"
 
 
-class Frontier:
+class Queues:
     def __init__(self, db: sqlite3.Connection, sites: Sites, *, exact_depths: bool) -> None:
         self._db, self._sites, self._facts = db, sites, Facts(db)
         self._exact_depths = exact_depths
         self._recent: dict[str, int] = {}  # URL → depth. Most links stop here, without a query.
         self._last_id: int = db.execute("SELECT coalesce(max(id), 0) FROM urls").fetchone()[0]
-        self.reordered: set[Site] = set()  # Sites whose queue may have a new head. The reader empties it.
-        self.outcomes = Counter(dict(self._facts.get("outcomes", list[tuple[tuple[int, str], int]], [])))
+        self.outcomes = Counter(dict(self._facts.get("outcomes", Outcomes, [])))
         db.execute("UPDATE urls SET state = 0 WHERE state = 1")
 
     def unknown(self, links: list[str], depth: int) -> list[str]:
@@ -78,27 +77,25 @@ class Frontier:
         recent = self._recent
         return [url for url in links if recent.get(url, depth + 1) > depth]
 
-    def add(self, lead: Lead) -> Site | None:
-        """Queue a new URL, or note a shorter way to a known one. Return its site if anything changed."""
+    def add(self, candidate: Candidate) -> None:
+        """Queue a new URL, or note a shorter way to a known one."""
         if len(self._recent) >= _RECENT_URLS:
             self._recent.clear()
-        if lead.parent or not lead.depth:
-            self._recent[lead.url] = lead.depth
-        site = self._sites.of(lead.url)
-        self.reordered.add(site)
-        row = (*msgspec.structs.astuple(lead), site.id, self._last_id + 1)
+        if candidate.parent or not candidate.depth:
+            self._recent[candidate.url] = candidate.depth
+        site = self._sites.of(candidate.url)
+        row = (*msgspec.structs.astuple(candidate), site.id, self._last_id + 1)
         if self._db.execute(_INSERT, row).rowcount:
             self._last_id += 1
             self._sites.count_queued(site, 1)
-            return site
+            return
         if not self._db.execute(_SHORTEN, row[:6]).rowcount:
-            return None
-        entry = self[lead.url]
+            return
+        entry = self[candidate.url]
         if entry.state == State.SKIPPED:
             self.move(entry, State.QUEUED)
-        elif entry.state == State.FETCHED and (self._exact_depths or lead.depth == 0):
-            self.move(entry, State.QUEUED, NEARER)
-        return site
+        elif entry.state == State.FETCHED and (self._exact_depths or candidate.depth == 0):
+            self.move(entry, State.QUEUED, Code.NEARER)
 
     def get(self, url: str) -> Entry | None:
         return self._first("url = ?", url)
@@ -122,23 +119,20 @@ class Frontier:
         return [url for (url,) in self._db.execute("SELECT url FROM urls WHERE depth = 0")]
 
     def promote(self, urls: list[str], priority: float) -> None:
-        self._db.executemany(_PROMOTE, ((priority, url) for url in urls))
-        self.reordered.update(map(self._sites.of, urls))
+        self._reorder(_PROMOTE, dict.fromkeys(urls, priority))
 
-    def set_priorities(self, priorities: dict[str, float]) -> None:
+    def set_priorities(self, by_url: dict[str, float]) -> None:
         """Raise or lower queued URLs. Seeds and probes stay first, and what has failed stays behind."""
-        self._db.executemany(_SET_PRIORITY, priorities.items())
-        self.reordered.update(map(self._sites.of, priorities))
+        self._reorder(_SET_PRIORITY, by_url)
 
     def reset_priorities(self) -> None:
         self._db.execute("UPDATE urls SET priority = depth WHERE state = 0 AND depth AND priority != depth")
 
-    def lease(self, site: Site, entry: Entry) -> None:
-        self._sites.count_leased(site, 1)
-        self.reordered.add(site)
+    def lease(self, entry: Entry) -> None:
+        self._sites.count_leased(self._sites.of(entry.url), 1)
         self._db.execute("UPDATE urls SET state = 1 WHERE id = ?", (entry.id,))
 
-    def move(self, entry: Entry, state: State, reason: str = "") -> None:
+    def move(self, entry: Entry, state: State, reason: Reason = "") -> None:
         """Give an entry a new state, and save the other changes made to it."""
         site = self._sites.of(entry.url)
         if entry.state == State.LEASED:
@@ -148,37 +142,57 @@ class Frontier:
         self._count(site, state, reason, 1)
         self._db.execute(_UPDATE, (entry.role, *msgspec.structs.astuple(entry)[8:], entry.id))
 
-    def move_all(self, state: State, condition: str) -> set[Site]:
-        """Give a state and new tries to the entries that meet an SQL condition. Return their sites."""
-        kept = f"iif(state <= {State.FETCHED} AND NOT attempts, reason, '')"  # A remark on a stored answer.
-        groups = (
-            f"SELECT url, state, reason, {kept}, count(*) FROM urls WHERE {condition} GROUP BY site, 2, 3, 4"
+    def requeue_set_aside(self, *, failed_too: bool) -> None:
+        self._move_all(
+            State.QUEUED, _SET_ASIDE if failed_too else f"{_SET_ASIDE} AND state = {State.SKIPPED}"
         )
-        changed = set()
-        for url, old_state, old_reason, reason, count in self._db.execute(groups).fetchall():
-            changed.add(site := self._sites.of(url))
-            self._count(site, old_state, old_reason, -count)
-            self._count(site, state, reason, count)
-        self._db.execute(f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}")
-        return changed
+
+    def requeue_skipped(self, reason: Reason) -> None:
+        if self.outcomes[State.SKIPPED, reason]:
+            self._move_all(State.QUEUED, f"{_SET_ASIDE} AND reason = ?", reason)
+
+    def requeue_all(self) -> None:
+        self._move_all(State.QUEUED, f"state > {State.LEASED}")
+
+    def unqueue_answered(self) -> None:
+        self._move_all(State.FETCHED, f"state = {State.QUEUED} AND status NOT NULL")
 
     def forget_answers(self, sites: list[Site]) -> None:
         """Take it that nothing of these sites was ever stored."""
         lost = f"status NOT NULL AND site IN ({', '.join(str(site.id) for site in sites)})"
-        self.move_all(State.QUEUED, lost)
+        self._move_all(State.QUEUED, lost)
         blanks = "(status, date, offset, etag, modified) = (NULL, NULL, NULL, NULL, NULL)"
         self._db.execute(f"UPDATE urls SET reason = '', {blanks} WHERE {lost}")
 
     def save(self) -> None:
         self._facts.set("outcomes", list((+self.outcomes).items()))
 
+    def _reorder(self, update: str, by_url: dict[str, float]) -> None:
+        self._db.executemany(update, by_url.items())
+        for url in by_url:
+            self._sites.of(url)  # Its queue may have a new head.
+
+    def _move_all(self, state: State, condition: str, *values: object) -> None:
+        """Give a state and new tries to the entries that meet an SQL condition."""
+        # Of the reasons, only a remark on a stored answer is kept.
+        kept = f"CASE WHEN state <= {State.FETCHED} AND NOT attempts THEN reason ELSE '' END"
+        groups = (
+            f"SELECT url, state, reason, {kept}, count(*) FROM urls WHERE {condition} GROUP BY site, 2, 3, 4"
+        )
+        for url, old_state, old_reason, reason, count in self._db.execute(groups, values).fetchall():
+            site = self._sites.of(url)
+            self._count(site, old_state, old_reason, -count)
+            self._count(site, state, reason, count)
+        self._db.execute(
+            f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}", values
+        )
+
     def _first(self, condition: str, value: object) -> Entry | None:
         row = self._db.execute(f"SELECT * FROM urls WHERE {condition} LIMIT 1", (value,)).fetchone()
         return Entry(*row) if row else None
 
-    def _count(self, site: Site, state: int, reason: str, change: int) -> None:
+    def _count(self, site: Site, state: int, reason: Reason, change: int) -> None:
         if state <= State.LEASED:
-            self.reordered.add(site)
             self._sites.count_queued(site, change)
         else:
             self.outcomes[state, reason] += change
@@ -190,9 +204,8 @@ _INSERT = """INSERT OR IGNORE INTO urls (url, depth, priority, parent, redirects
 _SHORTEN = """UPDATE urls SET depth = ?2, priority = min(priority, ?3),
     parent = ?4, redirects = ?5, repeats = ?6
     WHERE url = ?1 AND (depth > ?2 OR depth = ?2 AND depth > 0 AND parent IS NULL AND id != ?4)"""
-_PROMOTE = "UPDATE urls SET priority = ?1 WHERE url = ?2 AND state = 0 AND priority > ?1 AND NOT attempts"
-_SET_PRIORITY = (
-    "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND priority > -500 AND NOT attempts"
-)
+_PROMOTE = "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND priority > ?2 AND NOT attempts"
+_SET_PRIORITY = f"""UPDATE urls SET priority = ?2
+    WHERE url = ?1 AND state = 0 AND priority > {priorities.URGENT} AND NOT attempts"""
 _UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
     status = ?, date = ?, offset = ?, etag = ?, modified = ? WHERE id = ?"""

@@ -100,11 +100,10 @@ class Schedule:
         """Let a site finish its turn before others begin theirs."""
         (self._owed.add if owed else self._owed.discard)(site)
 
-    def has(self, site: Site) -> bool:
-        return site in self._waiting and site not in self._withdrawn
-
     def next_alarm(self) -> tuple[float, Site | None]:
         """Return when the next gate opens, and a site that waits at it."""
+        if self._places:
+            return 0.0, None
         if not self._alarms:
             return float("inf"), None
         opens_at, _, gate = self._alarms[0]

@@ -13,40 +13,47 @@ from crawler.fetch import guard
 from crawler.frontier import platforms, traps
 from crawler.frontier.queues import Entry
 from crawler.frontier.sites import Site, Sites
+from crawler.reasons import Code, Reason
 from crawler.settings import CrawlSettings
 
 PROBES = 5  # Pages that a host gets, and as many again once one is Thai.
 PROOFS = 2  # Thai pages that admit it.
 MAX_SITEMAPS = 500  # From one site. They are outside the page budget.
-OUT_OF_SCOPE, NOT_THAI = "out of scope", "not Thai"
-OTHER_OWNER = "another owner's path on a shared platform"
 
 _THAI_DOMAINS = (".th", ".xn--o3cw4h")
 _KNOWN_HOSTS = 20  # Times the domain's budget. Each takes memory.
-_DOMAIN_FULL = "the domain's page budget is spent"
 
 
 class Scope:
-    def __init__(self, settings: CrawlSettings, sites: Sites) -> None:
+    def __init__(self, settings: CrawlSettings, sites: Sites, roots: list[str]) -> None:
         self._settings, self._sites = settings, sites
         self._include, self._exclude = _compile(settings.include), _compile(settings.exclude)
         self._seed_hosts: set[str] = set()
         self._seed_paths: dict[str, set[str]] = defaultdict(set)  # By platform.
         self._entered: dict[str, set[str]] = defaultdict(set)  # Hosts, by domain.
+        self._widened: set[str] = set()
+        for url in roots:
+            self.add_root(url)
+        self._widened.clear()
         for site in sites:
             if site.records:
                 self.enter(site)
 
-    def add_root(self, url: str) -> bool:
-        """Take in a seed, or a URL to which one redirects. Tell whether the scope grew."""
+    def add_root(self, url: str) -> None:
+        """Take in a seed, or a URL to which one redirects."""
         host = urls.host(url)
         platform = platforms.platform(host)
         known, root = (
             (self._seed_paths[platform], platforms.own_path(url)) if platform else (self._seed_hosts, host)
         )
-        grew = root not in known
-        known.add(root)
-        return grew
+        if root not in known:
+            known.add(root)
+            self._widened.add(self._sites.of(url).domain)
+
+    def take_widened(self) -> set[str]:
+        """Return the domains in which the scope has grown since the last call."""
+        widened, self._widened = self._widened, set()
+        return widened
 
     def enter(self, site: Site) -> None:
         """Count a host against its domain's budget."""
@@ -61,38 +68,40 @@ class Scope:
         """Tell whether a site is a new one in a domain that has far more than could ever be crawled."""
         return 0 < _KNOWN_HOSTS * self._settings.domain_hosts <= self._sites.count_relatives_if_new(name)
 
-    def forbids(self, site: Site) -> str:
+    def forbids(self, site: Site) -> Reason:
         """Return why no request at all may go to a site, if none may."""
         if len(site.host) > 253 or site.host[:1] in ("", ".") or ".." in site.name:
-            return "bad host name"
-        return guard.PRIVATE if not self._settings.allow_private and guard.is_private(site.host) else ""
+            return Code.BAD_HOST_NAME
+        return (
+            Code.PRIVATE_ADDRESS if not self._settings.allow_private and guard.is_private(site.host) else ""
+        )
 
-    def excludes_site(self, site: Site) -> str:
+    def excludes_site(self, site: Site) -> Reason:
         """Return why a site's pages are not to be fetched, if they are not."""
         if not self.covers(site) and (reason := self._probe_verdict(site)):
             return reason
         entered = self._entered.get(site.domain, ())
         is_extra = site.host not in entered and site.host not in self._seed_hosts
         if is_extra and 0 < self._settings.domain_hosts <= len(entered):
-            return "the domain's host budget is spent"
-        return _DOMAIN_FULL if self._is_full(site) and not self._settings.refresh else ""
+            return Code.DOMAIN_HOSTS
+        return Code.DOMAIN_PAGES if self._is_full(site) and not self._settings.refresh else ""
 
-    def excludes(self, site: Site, entry: Entry) -> str:
+    def excludes(self, site: Site, entry: Entry) -> Reason:
         """Return why a URL on a site in scope is not to be fetched, if it is not."""
         settings = self._settings
         if settings.max_depth is not None and entry.depth > settings.max_depth:
-            return "too deep"
+            return Code.TOO_DEEP
         if self._exclude and _holds(entry.url, self._exclude):
-            return "excluded by a pattern"
+            return Code.EXCLUDED
         if self._include and entry.depth and entry.role == "page" and not _holds(entry.url, self._include):
-            return "not included by a pattern"
+            return Code.NOT_INCLUDED
         platform = settings.scope != "all" and platforms.platform(site.host)
         if platform and platforms.own_path(entry.url) not in self._seed_paths[platform]:
-            return OTHER_OWNER
+            return Code.OTHER_OWNER
         if entry.status is None and entry.role == "sitemap" and site.sitemaps >= MAX_SITEMAPS:
-            return "too many sitemaps"
+            return Code.TOO_MANY_SITEMAPS
         if entry.status is None and self._is_full(site):
-            return _DOMAIN_FULL
+            return Code.DOMAIN_PAGES
         return traps.trap(entry, settings.max_repeats) if entry.parent else ""
 
     def covers(self, site: Site) -> bool:
@@ -109,9 +118,9 @@ class Scope:
             return False
         return sum(twin.thai_pages for twin in self._sites.twins(site)) < PROOFS
 
-    def _probe_verdict(self, site: Site) -> str:
+    def _probe_verdict(self, site: Site) -> Reason:
         if self._settings.scope != "thai" or platforms.platform(site.host):
-            return OUT_OF_SCOPE
+            return Code.OUT_OF_SCOPE
         twins = self._sites.twins(site)
         thai_pages = sum(twin.thai_pages for twin in twins)
         if thai_pages >= PROOFS:
@@ -119,8 +128,8 @@ class Scope:
         # Redirects and errors show no text, so each counts as a third of a probe.
         probes = sum(twin.leased + twin.texts + (twin.pages - twin.texts) // 3 for twin in twins)
         if probes >= PROBES * (1 + thai_pages):
-            return NOT_THAI
-        return "" if any(twin.vouched or twin.pages for twin in twins) else OUT_OF_SCOPE
+            return Code.NOT_THAI
+        return "" if any(twin.vouched or twin.pages for twin in twins) else Code.OUT_OF_SCOPE
 
     def _is_full(self, site: Site) -> bool:
         return 0 < self._settings.domain_pages <= self._sites.asked_of_domain[site.domain]

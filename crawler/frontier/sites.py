@@ -2,15 +2,24 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from crawler.common import urls
 from crawler.common.domains import domain
+from crawler.reasons import Reason
+
+FLUSH_S = 40  # Systems write dirty pages out within half a minute.
+TABLE = """sites (
+    id INTEGER PRIMARY KEY, name, host, domain, length, records, flushed, mark_date, mark_length, queued,
+    leased, pages, good_pages, texts, thai_pages, sitemaps, vouched, parked, trouble, resume_at, refusals
+)"""
 
 
-class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
+class Site(msgspec.Struct, eq=False, gc=False):
+    """A row of the table `sites`."""
+
     id: int
     name: str  # Host name and port.
     host: str
@@ -18,7 +27,8 @@ class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
     length: int = 0  # Of its file, as far as the database has taken it in.
     records: int = 0
     flushed: int = 0  # So much of the file was written long enough ago to have reached the disk.
-    mark: tuple[int, int] = (0, 0)  # A date and the length at that date, which will become `flushed`.
+    mark_date: int = 0
+    mark_length: int = 0  # At `mark_date`. It will become `flushed`.
     queued: int = 0
     leased: int = 0  # Of the queued.
     pages: int = 0  # URLs with a stored answer.
@@ -27,26 +37,35 @@ class Site(msgspec.Struct, eq=False, gc=False, omit_defaults=True):
     thai_pages: int = 0
     sitemaps: int = 0
     vouched: bool = False  # A page in scope links to it.
-    parked: str = ""  # Why its queued URLs are not being fetched.
-    trouble: str = ""  # What last went wrong, if it has not answered well since.
+    parked: Reason = ""  # Why its queued URLs are not being fetched.
+    trouble: Reason = ""  # What last went wrong, if it has not answered well since.
     resume_at: float = 0.0  # Unix time before which it must be left alone.
     refusals: int = 0  # In a row.
 
 
+def write(db: sqlite3.Connection, sites: Iterable[Site]) -> None:
+    blanks = ", ".join("?" * len(Site.__struct_fields__))
+    db.executemany(f"REPLACE INTO sites VALUES ({blanks})", map(msgspec.structs.astuple, sites))
+
+
 class Sites:
-    """All sites, with running totals. Whoever changes a site calls `touch`."""
+    """All sites, with running totals.
+
+    Whoever changes a site has just got it from `named` or `of`. So those two know every site that may have
+    changed, and nobody need remember to have it saved or scheduled.
+    """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._by_name: dict[str, Site] = {}
         self._by_domain: dict[str, list[Site]] = {}
-        self._changed: set[Site] = set()
+        self._changed: dict[Site, None] = {}  # Since `take_changed`, in order.
+        self._unsaved: set[Site] = set()
         self.pages = self.good_pages = self.files = self.bytes = 0
         self.queued: Counter[str] = Counter()  # URLs, by why their site is parked; "" if it is not.
         self.asked_of_domain: Counter[str] = Counter()  # Pages, stored or leased.
-        decoder = msgspec.json.Decoder(Site)
-        for (record,) in db.execute("SELECT record FROM sites ORDER BY id"):
-            self._register(decoder.decode(record))
+        for row in db.execute("SELECT * FROM sites ORDER BY id"):
+            self._register(Site(*row))
 
     def __iter__(self) -> Iterator[Site]:
         return iter(self._by_name.values())
@@ -56,7 +75,7 @@ class Sites:
             host = urls.host(f"http://{name}/")
             site = Site(len(self._by_name), name, name if host == name else host, domain(host))
             self._register(site)
-            self.touch(site)
+        self._changed[site] = None
         return site
 
     def of(self, url: str) -> Site:
@@ -68,21 +87,21 @@ class Sites:
         twin = self._by_name.get(name[4:] if name.startswith("www.") else f"www.{name}")
         return (site, twin) if twin else (site,)
 
-    def in_domain(self, name: str) -> list[Site]:
-        return self._by_domain[name]
+    def take_changed(self, domains: Iterable[str]) -> list[Site]:
+        """Return the sites that may have changed since the last call, and those of some domains."""
+        changed = [*self._changed, *(site for name in domains for site in self._by_domain[name])]
+        self._changed = {}  # A new one, since a dict that was once large stays slow to go through.
+        self._unsaved.update(changed)
+        return changed
 
     def count_relatives_if_new(self, name: str) -> int:
         if name in self._by_name:
             return 0
         return len(self._by_domain.get(domain(urls.host(f"http://{name}/")), ()))
 
-    def touch(self, site: Site) -> None:
-        self._changed.add(site)
-
     def count_queued(self, site: Site, change: int) -> None:
         site.queued += change
         self.queued[site.parked] += change
-        self._changed.add(site)
 
     def count_leased(self, site: Site, change: int) -> None:
         site.leased += change
@@ -94,26 +113,35 @@ class Sites:
         self.asked_of_domain[site.domain] += change
         site.good_pages += good_change
         self.good_pages += good_change
-        self._changed.add(site)
 
-    def resize(self, site: Site, length: int, records: int) -> None:
+    def add_record(self, site: Site, date: int, offset: int, end: int) -> None:
+        if date > site.mark_date + FLUSH_S:
+            site.flushed, site.mark_date, site.mark_length = site.mark_length, date, offset
+        self._resize(site, end, site.records + 1)
+        self._changed |= dict.fromkeys(self.twins(site))  # A site's pages may bring its twin into scope.
+
+    def forget_file(self, site: Site) -> None:
+        self.count_pages(self.named(site.name), -site.pages, -site.good_pages)
+        self._resize(site, 0, 0)
+        site.flushed = site.mark_date = site.mark_length = 0
+        site.texts = site.thai_pages = site.sitemaps = site.refusals = 0
+
+    def _resize(self, site: Site, length: int, records: int) -> None:
         self.files += (length > 0) - (site.length > 0)
         self.bytes += length - site.length
         site.length, site.records = length, records
-        self._changed.add(site)
 
-    def park(self, site: Site, reason: str) -> None:
+    def park(self, site: Site, reason: Reason) -> None:
         """Set a site aside, or with an empty reason take it up again."""
         if reason != site.parked:
             self.queued[site.parked] -= site.queued
             self.queued[reason] += site.queued
             site.parked = reason
-            self._changed.add(site)
+            self._unsaved.add(site)
 
     def save(self) -> None:
-        rows = ((site.id, msgspec.json.encode(site).decode()) for site in self._changed)
-        self._db.executemany("REPLACE INTO sites VALUES (?, ?)", rows)
-        self._changed.clear()
+        write(self._db, self._unsaved.union(self._changed))
+        self._unsaved = set()
 
     def _register(self, site: Site) -> None:
         self._by_name[site.name] = site

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from crawler.frontier.queues import Entry
+from crawler.reasons import Code, Reason
 
 MAX_REDIRECTS = 20
 MAX_SEGMENTS = 40
@@ -16,17 +17,17 @@ def shape(url: str) -> bytes:
     return url.encode().translate(None, _DIGITS)
 
 
-def trap(entry: Entry, max_repeats: int) -> str:
+def trap(entry: Entry, max_repeats: int) -> Reason:
     """Name the trap into which a URL leads, if any."""
     if entry.redirects > MAX_REDIRECTS:
-        return "too many redirects"
+        return Code.TOO_MANY_REDIRECTS
     if 0 < max_repeats < entry.repeats:
-        return "trap: endless numbered pages"
+        return Code.NUMBERED_PAGES
     path, _, query = entry.url.partition("?")
     segments = path.split("/")[3:]
     if len(segments) > MAX_SEGMENTS or _repeats([part for part in segments if part and not part.isdigit()]):
-        return "trap: repeating path"
-    return "trap: repeating query" if _repeats(query.split("&")) else ""
+        return Code.REPEATING_PATH
+    return Code.REPEATING_QUERY if _repeats(query.split("&")) else ""
 
 
 def _repeats(parts: list[str]) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import quote
 
 import msgspec
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
@@ -15,6 +14,7 @@ from w3lib.encoding import html_to_unicode
 from crawler.common import urls
 from crawler.common.workers import OverLimitError, limits
 from crawler.parse import thai
+from crawler.parse.text import anchor_of, line_of
 from crawler.storage.capture import REDIRECTS, Capture
 
 MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
@@ -25,7 +25,6 @@ _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]
 _PAGE_RELATIVE = re.compile(r"[\x00- ]*(?:https?:)?[\x00- ]*(?:\?|$)", re.I)
 _NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
 _ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
-_NON_ASCII = re.compile(r"[\x80-\xff]+")
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
 
 _Written = tuple[str, LexborNode | None, str | None]  # The href, the element with its anchor, rel.
@@ -51,10 +50,7 @@ class Document(NamedTuple):
     base: str
     links: list[_Written]
     refresh: str | None
-
-    def text(self) -> str:
-        """The title and the body, by which a page's topic is judged."""
-        return self.tree.root.text(separator=" ") if self.tree.root else ""
+    title: str
 
 
 def parse(capture: Capture, read_on: Callable[[Document], None] | None = None) -> Page:
@@ -63,7 +59,7 @@ def parse(capture: Capture, read_on: Callable[[Document], None] | None = None) -
     `read_on` is given an HTML page's document, under the same limits.
     """
     if capture.status in REDIRECTS:
-        target = location(capture)
+        target = capture.location
         return Page(links={target: ""}, redirect=target) if target else Page(bad_links=1)
     if not (capture.ok and capture.is_html):
         return Page()
@@ -81,19 +77,9 @@ def parser_limits() -> Iterator[None]:
         raise OverLimitError from error
 
 
-def location(capture: Capture) -> str | None:
-    """Return the address that a redirect names. Raw bytes are escaped as they are."""
-    if header := capture.header("Location"):
-        with suppress(ValueError):
-            return urls.resolve(
-                _NON_ASCII.sub(lambda raw: quote(raw[0], encoding="latin-1"), header), capture.url
-            )
-    return None
-
-
 def _parse_html(capture: Capture, read_on: Callable[[Document], None] | None) -> Page:
     page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
-    tree, html, encoding, base, links, refresh = document = read_document(capture, page)
+    tree, html, encoding, base, links, refresh, _ = document = read_document(capture, page)
     _add_links(page, links, base, encoding)
     if refresh:
         with suppress(ValueError):
@@ -129,13 +115,13 @@ def read_document(capture: Capture, page: Page) -> Document:
                 refresh = refresh or href
         elif tag == "title":
             if not page.title and element.parent and element.parent.tag in ("head", "body"):  # Not SVG's.
-                page.title = _cut(" ".join(element.text().split()), page)
+                page.title = _cut(line_of(element), page)
         elif tag == "base":
             base = element.attributes.get("href") if base is None else base
         elif source := element.attributes.get("src"):
             links.append((source, None, None))
 
-    return Document(tree, html, encoding, _base_url(base, capture.url), links, refresh)
+    return Document(tree, html, encoding, _base_url(base, capture.url), links, refresh, page.title)
 
 
 def _read_meta(element: LexborNode, page: Page) -> str | None:
@@ -205,16 +191,6 @@ def _add_links(page: Page, links: list[_Written], base: str, encoding: str) -> N
 def _resolved_in(place: str, encoding: str) -> dict[str, str]:
     """Return the memo of resolved hrefs for a directory or an origin, whose pages share most links."""
     return {}
-
-
-def anchor_of(element: LexborNode) -> str:
-    """Return a link's text, or else that of its first image that has any."""
-    if words := element.text().split():
-        return " ".join(words)
-    for image in element.css("img[alt], area[alt]"):
-        if words := (image.attributes["alt"] or "").split():
-            return " ".join(words)
-    return ""
 
 
 def _cut(text: str, page: Page) -> str:

@@ -1,31 +1,31 @@
-"""A page's text as a reader sees it, with the place of each link."""
+"""A page's text, with the place of each link."""
 
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
 from crawler.common import urls
-from crawler.parse.page import MAX_TEXT_LENGTH, Page, anchor_of, parser_limits, read_document
+from crawler.parse.page import MAX_TEXT_LENGTH, Document, Page, parser_limits, read_document
+from crawler.parse.text import anchor_of, lay_out
 from crawler.storage.capture import Capture
-
-# Thai has no spaces between words, so these must add none. Any other element parts the text.
-_INLINE = {
-    "a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "del", "em", "font", "i", "ins", "mark", "nobr",
-    "q", "s", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "wbr",
-}  # fmt: skip
 
 
 class PlacedLink(NamedTuple):
     address: str
-    anchor: str  # As `Page.links` has it. An image's `alt` is no part of the text.
+    element: LexborNode
     start: int
     stop: int
 
+    @property
+    def anchor(self) -> str:
+        """As `Page.links` has it. An image's `alt` is no part of the text."""
+        return anchor_of(self.element)[:MAX_TEXT_LENGTH]
+
 
 class Prose(NamedTuple):
-    text: str  # With single spaces.
+    text: str  # Of the body, with single spaces.
     links: list[PlacedLink]  # In the page's order. Frames and refreshes have no place, and are left out.
 
     def around(self, link: PlacedLink, width: int) -> tuple[str, str]:
@@ -36,54 +36,23 @@ class Prose(NamedTuple):
 def read(capture: Capture) -> Prose:
     """Read an HTML page. Raise OverLimitError if it defeats the parser."""
     with parser_limits():
-        return _read(capture)
+        return of(read_document(capture, Page()))
 
 
-def _read(capture: Capture) -> Prose:
-    document = read_document(capture, Page())
-    text, places = _lay_out(document.tree.body)
+def of(document: Document) -> Prose:
+    @cache
+    def resolve(href: str) -> str | None:
+        with suppress(ValueError):
+            return urls.resolve(href, document.base, document.encoding)
+        return None
+
+    written = {element.mem_id: (href, element) for href, element, _ in document.links if element is not None}
+    text, places = lay_out(document.tree.body, written)
     links = []
-    for href, element, _ in document.links:
-        if element is not None and element.mem_id in places:
-            with suppress(ValueError):
-                if address := urls.resolve(href.partition("#")[0], document.base, document.encoding):
-                    start, stop = places[element.mem_id]
-                    own = text[start:stop]
-                    stop -= own.endswith(" ")
-                    start = min(start + own.startswith(" "), stop)
-                    links.append(PlacedLink(address, anchor_of(element)[:MAX_TEXT_LENGTH], start, stop))
-    return Prose(text.rstrip(), links)
-
-
-def _lay_out(body: LexborNode | None) -> tuple[str, dict[int, list[int]]]:
-    """The text, and where in it each `a` and `area` starts and stops."""
-    pieces: list[str] = []
-    places: dict[int, list[int]] = {}
-    length, after_space = 0, True
-    for node, tag in _walk(body):
-        if tag in ("a", "area"):
-            places.setdefault(node.mem_id, []).append(length)
-        if tag in _INLINE or tag == "-comment":
-            continue
-        raw = (node.text_content or "") if tag == "-text" else " "
-        piece = " ".join(f".{raw}.".split())[1:-1]  # The dots keep a space at either end.
-        if piece := piece.lstrip() if after_space else piece:
-            pieces.append(piece)
-            length, after_space = length + len(piece), piece[-1] == " "
-    return "".join(pieces), places
-
-
-def _walk(root: LexborNode | None) -> Iterator[tuple[LexborNode, str | None]]:
-    """Each text once, and each element on the way in and on the way out. No recursion: pages nest deeply."""
-    open_elements: list[LexborNode] = []
-    node = None if root is None else root.child
-    while node is not None or open_elements:
-        if node is None:
-            node = open_elements.pop()
-        elif node.tag != "-text":
-            yield node, node.tag
-            open_elements.append(node)
-            node = node.child
-            continue
-        yield node, node.tag
-        node = node.next
+    for id, (start, stop) in places.items():
+        href, element = written[id]
+        if address := resolve(href.partition("#")[0]):
+            stop -= text.endswith(" ", start, stop)
+            start += text.startswith(" ", start, stop)
+            links.append(PlacedLink(address, element, start, stop))
+    return Prose(text, links)

@@ -1,9 +1,13 @@
 """A capture: one HTTP answer, with the URL and the time it was fetched."""
 
 import re
+from contextlib import suppress
 from functools import cache
+from urllib.parse import quote
 
 import msgspec
+
+from crawler.common import urls
 
 NO_DATE = -(2**62)  # Older than any real date.
 PERMANENT_REDIRECTS = (301, 308)
@@ -12,6 +16,7 @@ NOTE_PREFIX = "X-Yongyai-"
 # Why a body may be cut.
 TOO_LARGE, NOT_HTML, TOO_SLOW, INCOMPLETE = "too large", "not HTML", "too slow", "incomplete"
 
+_ASCII = bytes(range(128))
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|meta|frameset|div|p|a)[\s>]", re.I)
 
@@ -43,8 +48,24 @@ class Capture(msgspec.Struct, gc=False):
         return 200 <= self.status < 300
 
     @property
+    def is_page_or_redirect(self) -> bool:
+        return self.ok or self.status in REDIRECTS
+
+    @property
+    def is_broken_off(self) -> bool:
+        return self.note("Cut") in (INCOMPLETE, TOO_SLOW)
+
+    @property
+    def location(self) -> str | None:
+        """The address that a redirect names. Raw bytes are escaped as they are."""
+        if self.status in REDIRECTS and (header := self.header("Location")):
+            with suppress(ValueError):
+                return urls.resolve(quote(header, safe=_ASCII, encoding="latin-1"), self.url)
+        return None
+
+    @property
     def role(self) -> str:
-        """`page`, or an errand of the crawler's that is no part of the graph: `robots` or `sitemap`."""
+        """`page`, or what the crawler fetched for its own use: `robots` or `sitemap`."""
         return self.note("Role") or "page"
 
     @property

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from crawler.common import urls
 from crawler.storage import webbase
-from crawler.storage.capture import REDIRECTS, Capture
+from crawler.storage.capture import Capture
 
 
 def captures(workspace: Path, url: str, start: int = 0, end: int | None = None) -> Iterator[Capture]:
@@ -22,16 +22,3 @@ def captures(workspace: Path, url: str, start: int = 0, end: int | None = None) 
 
 def capture_at(workspace: Path, url: str, offset: int) -> Capture | None:
     return next(captures(workspace, url, offset, offset + 1), None)
-
-
-def is_good(capture: Capture) -> bool:
-    """Tell a page or a redirect from a 304 or an error."""
-    return capture.ok or capture.status in REDIRECTS
-
-
-def redirect(capture: Capture) -> str | None:
-    if capture.status not in REDIRECTS:
-        return None
-    from crawler.parse.page import location  # It loads the HTML parser.
-
-    return location(capture)

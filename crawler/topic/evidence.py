@@ -5,17 +5,14 @@ are entered there, and `apprentice` what has been learnt. All are saved in the f
 """
 
 import sqlite3
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from crawler.frontier.queues import Entry, Frontier
+from crawler.frontier import priorities
+from crawler.frontier.queues import Entry, Queues
+from crawler.parse.parsed import ParsedCapture
 from crawler.topic.clues import NO_CLUE, Clues
 from crawler.topic.model import Topic
-
-if TYPE_CHECKING:
-    from crawler.intake.digest import Visit
-
 
 _REVIEWED = 500  # URLs judged again at a review: so many of a site's best, and so many more in turn.
 _MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.
@@ -30,10 +27,10 @@ def forget(db: sqlite3.Connection) -> None:
 
 
 class Evidence:
-    def __init__(self, db: sqlite3.Connection, frontier: Frontier, topic: Topic) -> None:
+    def __init__(self, db: sqlite3.Connection, queues: Queues, topic: Topic) -> None:
         from crawler.topic.apprentice import Apprentice  # Other crawls need no numpy.
 
-        self._db, self._frontier = db, frontier
+        self._db, self._queues = db, queues
         db.execute("CREATE TABLE IF NOT EXISTS dossiers (id INTEGER PRIMARY KEY, dossier BLOB NOT NULL)")
         db.execute("CREATE TABLE IF NOT EXISTS parents (id INTEGER PRIMARY KEY)")
         db.execute("CREATE TABLE IF NOT EXISTS apprentice (weights BLOB, lessons, review_at, reviewed_id)")
@@ -42,15 +39,15 @@ class Evidence:
         self._apprentice = Apprentice(topic, weights)
         self._saved_lessons = self._lessons
 
-    def enter(self, entry: Entry, visit: "Visit") -> None:
+    def add_page(self, entry: Entry, parsed: ParsedCapture) -> None:
         """Learn from a fetched page, and judge its links, which are in the frontier by now."""
-        relevance = visit.relevance or 0.0  # An error or a file was not worth fetching either.
-        if visit.redirect:  # Its target inherits this priority, and so goes next: the fetch is half done.
-            entry.priority = min(entry.priority, -1)
+        relevance = parsed.relevance or 0.0  # An error or a file was not worth fetching either.
+        if parsed.redirect:  # Its target inherits this priority, and so goes next: the fetch is half done.
+            entry.priority = min(entry.priority, priorities.BEST_SCORE)
         else:
             self._learn(entry, relevance)
-        if visit.links:
-            self._add_parent(entry, visit.links, visit.clues or {}, relevance)
+        if parsed.links:
+            self._add_parent(entry, parsed.links, parsed.clues, relevance)
         if self._lessons >= self._review_at:
             self._review(entry.site)
 
@@ -70,9 +67,10 @@ class Evidence:
     def _learn(self, entry: Entry, relevance: float) -> None:
         """Close a page's dossier, and that of a URL that redirected to it."""
         ids = (entry.id, entry.parent if entry.redirects else None)
-        for (dossier,) in self._db.execute(_CLOSE, ids).fetchall():
+        for (dossier,) in self._db.execute("SELECT dossier FROM dossiers WHERE id IN (?, ?)", ids):
             self._apprentice.learn(dossier, relevance)
             self._lessons += 1
+        self._db.execute("DELETE FROM dossiers WHERE id IN (?, ?)", ids)
 
     def _add_parent(self, entry: Entry, links: list[str], clues: Clues, relevance: float) -> None:
         """A dossier does not name its parents, so a page that is read again only opens new ones."""
@@ -82,10 +80,10 @@ class Evidence:
             self._rank([row for row in rows if row[3]])  # A shorter way to them may have moved them.
             rows = [row for row in rows if not row[3]]
         if rows:
-            ids, urls, priorities, stored = zip(*rows, strict=True)
+            ids, urls, old_priorities, stored = zip(*rows, strict=True)
             dossiers = self._apprentice.add_parent(stored, [clues.get(u, NO_CLUE) for u in urls], relevance)
             self._db.executemany(_STORE, zip(ids, dossiers, strict=True))
-            self._rank(list(zip(ids, urls, priorities, dossiers, strict=True)))
+            self._rank(list(zip(ids, urls, old_priorities, dossiers, strict=True)))
 
     def _review(self, site: int) -> None:
         """Give queued URLs the benefit of later lessons, at a cost that does not grow with the queue."""
@@ -96,7 +94,7 @@ class Evidence:
 
     def _rank(self, rows: list[_Row]) -> None:
         chances = self._apprentice.judge([dossier for _, _, _, dossier in rows])
-        self._frontier.set_priorities(
+        self._queues.set_priorities(
             {
                 url: -chance
                 for (_, url, priority, _), chance in zip(rows, chances, strict=True)
@@ -108,8 +106,7 @@ class Evidence:
 _LINKED = """SELECT urls.id, url, priority, dossier
     FROM json_each(?) CROSS JOIN urls ON url = value LEFT JOIN dossiers ON dossiers.id = urls.id
     WHERE state = 0"""
-_STORE = "INSERT INTO dossiers VALUES (?1, ?2) ON CONFLICT DO UPDATE SET dossier = ?2"
-_CLOSE = "DELETE FROM dossiers WHERE id IN (?, ?) RETURNING dossier"
+_STORE = "INSERT INTO dossiers VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET dossier = ?2"
 _IN_TURN = """SELECT id, url, priority, dossier FROM dossiers CROSS JOIN urls USING (id)
     WHERE id > ? ORDER BY dossiers.id LIMIT ?"""
 _BEST = """SELECT id, url, priority, dossier

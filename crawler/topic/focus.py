@@ -4,84 +4,85 @@ import sqlite3
 import zlib
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from crawler.frontier.database import Facts
-from crawler.frontier.queues import Entry, Frontier
+from crawler.frontier.facts import Facts
+from crawler.frontier.queues import Entry, Queues
+from crawler.parse import prose
 from crawler.parse.page import Document
+from crawler.parse.parsed import ParsedCapture
+from crawler.parse.text import lay_out
 from crawler.settings import CrawlSettings, Strategy
 from crawler.topic import clues, evidence
 from crawler.topic.model import Topic
 
-if TYPE_CHECKING:
-    from crawler.intake.digest import Visit
 
-
-class Aim(NamedTuple):
-    """What a worker needs to know of the focus."""
+class Scorer(NamedTuple):
+    """Scores pages for the topic, in the workers."""
 
     topic: Path
     checksum: int  # Of the file when the crawl began.
     wants_clues: bool
 
     @staticmethod
-    def of(settings: CrawlSettings) -> "Aim | None":
+    def of(settings: CrawlSettings) -> "Scorer | None":
         if not settings.topic:
             return None
         Topic.load(path := Path(settings.topic).resolve())  # So that a bad file is refused in its own words.
-        return Aim(path, zlib.crc32(path.read_bytes()), settings.strategy == "link-evidence")
+        return Scorer(path, zlib.crc32(path.read_bytes()), settings.strategy == "link-evidence")
 
-    def judge(self, visit: "Visit", document: Document) -> None:
+    def score(self, parsed: ParsedCapture, document: Document) -> None:
         topic = _model(self)
-        visit.score = topic.score(document.text())
-        visit.relevance = topic.relevance(visit.score)
-        if self.wants_clues:
-            visit.clues = clues.describe(topic, document)
+        body = prose.of(document) if self.wants_clues else prose.Prose(lay_out(document.tree.body)[0], [])
+        parsed.score = topic.score(f"{document.title} {body.text}")
+        parsed.relevance = topic.relevance(parsed.score)
+        parsed.clues = clues.describe(topic, body, document.html)
 
 
 @lru_cache(maxsize=4)
-def _model(aim: Aim) -> Topic:
+def _model(scorer: Scorer) -> Topic:
     """Loaded once, so that training again or moving the file does not change a running crawl."""
-    return Topic.load(aim.topic)
+    return Topic.load(scorer.topic)
 
 
-def start(db: sqlite3.Connection, frontier: Frontier, settings: CrawlSettings) -> "Focus | None":
-    """Return the crawl's focus, if it has one. Another topic or strategy than last time starts level.
+def start(db: sqlite3.Connection, queues: Queues, settings: CrawlSettings) -> "Focus | None":
+    """Return the crawl's focus, if it has one.
 
+    When the topic or strategy changes, every queued URL's priority is reset to its depth.
     What link-evidence has learnt is kept until it runs for another topic.
     """
-    aim, facts = Aim.of(settings), Facts(db)
-    focus = f"{settings.strategy} {aim.checksum if aim else ''}" if settings.strategy else ""
+    scorer, facts = Scorer.of(settings), Facts(db)
+    focus = f"{settings.strategy} {scorer.checksum if scorer else ''}" if settings.strategy else ""
     if (last_focus := facts.get("focus", str, "")) != focus:
         facts.set("focus", focus)
-        frontier.reset_priorities()
+        queues.reset_priorities()
     learnt = None
-    if aim and aim.wants_clues:
-        if facts.get("learnt_for", str, last_focus) != focus:
+    if scorer and scorer.wants_clues:
+        if facts.get("learnt_for", str, "") != focus:
             evidence.forget(db)
         facts.set("learnt_for", focus)
-        learnt = evidence.Evidence(db, frontier, _model(aim))
+        learnt = evidence.Evidence(db, queues, _model(scorer))
         if last_focus != focus:
             learnt.review_all()
-    return Focus(frontier, settings.strategy, learnt) if settings.strategy else None
+    return Focus(queues, settings.strategy, learnt) if settings.strategy else None
 
 
 class Focus:
     """The strategies. Each sets priorities in the one frontier, where the lowest goes first."""
 
-    def __init__(self, frontier: Frontier, strategy: Strategy, learnt: evidence.Evidence | None) -> None:
-        self._frontier, self._strategy, self._evidence = frontier, strategy, learnt
+    def __init__(self, queues: Queues, strategy: Strategy, learnt: evidence.Evidence | None) -> None:
+        self._queues, self._strategy, self._evidence = queues, strategy, learnt
 
-    def priority(self, visit: "Visit", depth: int) -> float:
+    def priority(self, parsed: ParsedCapture, depth: int) -> float:
         """Return the priority with which a page's new links join the queue."""
-        return depth if self._strategy == "breadth-first" else -visit.score
+        return depth if self._strategy == "breadth-first" else -parsed.score
 
-    def enter(self, entry: Entry, visit: "Visit") -> None:
+    def reorder(self, entry: Entry, parsed: ParsedCapture) -> None:
         """Reorder the queue, now that it holds a page's links."""
         if self._evidence:
-            self._evidence.enter(entry, visit)
+            self._evidence.add_page(entry, parsed)
         elif self._strategy == "topic-first":  # Xia, Liang and Guo: a queued URL keeps its highest score.
-            self._frontier.promote(visit.links, -visit.score)
+            self._queues.promote(parsed.links, -parsed.score)
 
     def save(self) -> None:
         if self._evidence:

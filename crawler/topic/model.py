@@ -14,6 +14,7 @@ from msgspec import Meta
 from crawler.common.errors import FormatError, NotFoundError
 from crawler.common.files import write_json
 from crawler.parse.page import Page, parser_limits, read_document
+from crawler.parse.text import lay_out
 from crawler.storage.capture import Capture
 from crawler.topic.words import words
 
@@ -82,9 +83,10 @@ class Topic(_Header, frozen=True, kw_only=True):
 
 
 def page_text(capture: Capture) -> str:
-    """Return an HTML page's text, without resolving its links. Raise OverLimitError as `page.parse` does."""
+    """Return an HTML page's title and text. Raise OverLimitError as `page.parse` does."""
     with parser_limits():
-        return read_document(capture, Page()).text()
+        document = read_document(capture, Page())
+        return f"{document.title} {lay_out(document.tree.body)[0]}"
 
 
 def page_words(text: str) -> list[str]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import NamedTuple
 
 from crawler.common import urls
-from crawler.parse import page
-from crawler.storage import repository, stored
+from crawler.storage import repository
 from crawler.storage.capture import PERMANENT_REDIRECTS, Capture
+from crawler.storage.precedence import precedence
 from graphbuild import readers
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.manifest import Input
@@ -14,7 +15,12 @@ from graphbuild.snapshot.manifest import Input
 SEARCH_BYTES = 256 << 20
 _RECORD_BYTES = 2048  # What a record costs to read, besides its body.
 
-Place = tuple[int, Input, int]  # A capture's date, file and offset.
+
+class Place(NamedTuple):
+    date: int
+    file: Input
+    offset: int
+    conclusive: bool = True
 
 
 class Archive:
@@ -50,7 +56,7 @@ class Archive:
         """The node for which a link counts: the one at the end of any permanent redirects."""
         chain = [address]
         while (capture := self.of_address(chain[-1])) and capture.status in PERMANENT_REDIRECTS:
-            if (following := page.location(capture)) is None:
+            if (following := capture.location) is None:
                 break
             if following in chain:
                 return self._graph.find(address)
@@ -70,11 +76,11 @@ class Archive:
         record, date = self._graph.record(id), self._graph.date(id)
         if record is None or date is None:
             return None
-        return self._at((date, self._inputs[record[0]], record[1]), self._graph.url(id))
+        return self._at(Place(date, self._inputs[record[0]], record[1]), self._graph.url(id))
 
     def _at(self, place: Place, url: str) -> Capture | None:
         """The capture of an address or a node. In a file gzipped whole, all records have one offset."""
-        date, file, offset = place
+        date, file, offset, _ = place
         for at, capture in self._read(file, offset):
             if capture.date == date and url in (capture.url, urls.node(capture.url)):
                 return capture
@@ -98,10 +104,11 @@ class Archive:
         for offset, capture in self._read(file, 0):
             if not self._spend(capture):
                 break
-            if stored.is_good(capture) and capture.date <= self._latest:
+            if capture.date <= self._latest:
                 places = self._places.setdefault(urls.node(capture.url), {})
-                if capture.url not in places or places[capture.url][0] <= capture.date:
-                    places[capture.url] = capture.date, file, offset
+                known, (conclusive, date) = places.get(capture.url), precedence(capture)
+                if known is None or (conclusive, date) >= (known.conclusive, known.date):
+                    places[capture.url] = Place(date, file, offset, conclusive)
 
     def _spend(self, capture: Capture) -> bool:
         self._budget -= len(capture.body) + _RECORD_BYTES

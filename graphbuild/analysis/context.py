@@ -1,7 +1,7 @@
 """The text around the link that gave an edge its anchor. This parses crawled pages, so run it in a worker."""
 
 from crawler.common.workers import OverLimitError
-from crawler.parse import page, prose
+from crawler.parse import prose
 from crawler.parse.prose import PlacedLink
 from crawler.storage.capture import REDIRECTS
 from graphbuild.analysis.archive import Archive
@@ -24,7 +24,7 @@ def _of_edge(graph: Graph, archive: Archive, source: int, target: int) -> Surrou
     reason = "the page is no longer where the build found it"
     for capture in archive.captures(source):
         if capture.status in REDIRECTS:
-            address = None if anchor else page.location(capture)
+            address = None if anchor else capture.location
             if address and (graph.find(address) == target or archive.credited(address) == target):
                 return "", "", "a redirect"
         elif capture.ok and capture.is_html:

@@ -78,11 +78,11 @@ def train_topic(graph: Graph, split: Split, seed: int) -> Topic:
     return train(_texts(graph, split.positives), _texts(graph, split.negatives), seed=seed)
 
 
-def run(graph: Graph, split: Split, topic: Path, strategy: Strategy) -> Iterator[Point]:
-    """Yield the standing after each fetch, until nothing is left to fetch."""
+def run(graph: Graph, split: Split, topic: Path, strategy: Strategy, budget: int) -> Iterator[Point]:
+    """Yield the standing after each fetch, until the budget is spent or nothing is left to fetch."""
     found: set[int | None] = set()
     harvest = 0
-    for pages, url in enumerate(replay(graph, list(map(graph.url, split.seeds)), topic, strategy), 1):
+    for pages, url in enumerate(replay(graph, list(map(graph.url, split.seeds)), topic, strategy, budget), 1):
         id = graph.find(url)
         harvest += id in split.relevant
         if id in split.targets:

@@ -1,69 +1,67 @@
-"""A crawl of stored pages, through the real frontier and scorers, with no network and no waiting."""
+"""A crawl of stored pages, by the real loop, with no network and no waiting."""
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from crawler.fetch.job import Job
-from crawler.frontier import database, planner
-from crawler.frontier.queues import State
-from crawler.frontier.state import CrawlState
-from crawler.intake import digest, ledger
+import uvloop
+
+from crawler.crawl import Crawl
+from crawler.fetch.request import Failure, Fault, Request
+from crawler.reasons import Code
 from crawler.settings import CrawlSettings, Strategy
-from crawler.storage import stored
 from crawler.storage.capture import Capture
-from crawler.topic.focus import Aim
 from graphbuild.analysis.archive import Archive
 from graphbuild.snapshot.graph import Graph
 
+_NOT_STORED = Failure(Code.NOT_STORED, Fault.LASTING)
 
-def replay(graph: Graph, seeds: Sequence[str], topic: Path, strategy: Strategy) -> Iterator[str]:
-    """Yield the addresses that `crawl --concurrency 1 --delay 0` would fetch, in order.
 
-    The snapshot's pages and redirects are the whole web: any other URL is dropped, and costs no fetch.
-    """
+class _ArchiveFetcher:
+    """The snapshot's pages and redirects are the whole web: any other URL is dropped, and costs no fetch."""
+
+    concurrency = 1
+
+    def __init__(self, graph: Graph) -> None:
+        self._archive = Archive(graph)
+        self.fetched: list[str] = []
+
+    async def fetch(self, request: Request) -> Capture | Failure:
+        if request.robots_for:  # The crawl that stored the pages has obeyed the real one.
+            return Capture(request.url, int(time.time()), 404, b"HTTP/1.1 404 Not Found", b"")
+        capture = self._archive.of_address(request.url)
+        if not (capture and capture.is_page_or_redirect):
+            return _NOT_STORED
+        self.fetched.append(request.url)
+        return capture
+
+    async def locate(self, url: str) -> str | Failure:
+        return _NOT_STORED
+
+    async def wait_for_network(self) -> bool:
+        return True
+
+
+def replay(graph: Graph, seeds: Sequence[str], topic: Path, strategy: Strategy, pages: int = 0) -> list[str]:
+    """Return the addresses that `crawl --concurrency 1 --delay 0 --max-pages PAGES` would fetch, in order."""
+    fetcher = _ArchiveFetcher(graph)
+    scored_for = None if strategy == "breadth-first" else str(topic)  # That order needs no scores.
     settings = CrawlSettings(
-        topic=None if strategy == "breadth-first" else str(topic),  # Its order needs no scores.
+        topic=scored_for,
         strategy=strategy,
         scope="all",
+        max_pages=pages,
         delay=0,
-        concurrency=1,
+        min_free=0,
         allow_private=True,
     )
-    aim = Aim.of(settings)
-    archive = Archive(graph)
-    with closing(database.open_in_memory()) as db:
-        state = CrawlState(db, settings)
-        for seed in seeds:
-            state.add_seed(seed)
-        for job in _jobs(state):
-            capture = _no_rules(job) if job.robots_for else archive.of_address(job.url)
-            if capture and (job.robots_for or stored.is_good(capture)):
-                ledger.end_request(state, job, capture, time.monotonic())
-                ledger.enter_visit(state, job.site, digest.read_visit(capture, aim), 0, 0)
-                if job.role == "page":
-                    yield job.url
-            else:
-                state.schedule.leave(job.site)
-                state.frontier.move(state.frontier[job.url], State.FAILED, "not stored")
-                state.consider(job.site)
 
+    async def run(scratch: Path) -> None:
+        async with Crawl(scratch, settings, fetcher) as crawl:
+            crawl.add_seeds(seeds)
+            await crawl.run()
 
-def _jobs(state: CrawlState) -> Iterator[Job]:
-    while True:
-        state.catch_up()
-        if (site := state.schedule.take()) is None:
-            return
-        if (job := planner.next_job(state, site)) and job.is_request:
-            yield job
-        elif job:  # A seed redirects to a page that has been fetched, and whose links are queued already.
-            ledger.enter_reread(state, job, [])
-
-
-def _no_rules(job: Job) -> Capture:
-    """Answer a request for robots.txt. The crawl that stored the pages has obeyed the real one."""
-    capture = Capture(job.url, int(time.time()), 404, b"HTTP/1.1 404 Not Found", b"")
-    capture.add_note("Role", "robots")
-    capture.add_note("Robots-For", job.robots_for)
-    return capture
+    with TemporaryDirectory(prefix="yongyai-") as scratch:
+        uvloop.run(run(Path(scratch)))
+    return fetcher.fetched

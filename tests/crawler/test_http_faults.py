@@ -181,6 +181,13 @@ def test_cookies_are_bounded_and_go_back_to_their_host_alone(web, crawl):
     assert {request.headers.get("Cookie") for request in web.log if request.host == "b.test"} == {None}
 
 
+@pytest.mark.parametrize("expiry", ["Expires=Mon, 01-Jan-2001 00:00:00 GMT", "Max-Age=0", "Path=/elsewhere"])
+def test_a_cookie_that_has_expired_or_is_for_another_path_is_not_sent(web, crawl, expiry):
+    web.page(A, '<a href="/1">', headers=[("Set-Cookie", "kept=a%20b"), ("Set-Cookie", f"old=1; {expiry}")])
+    crawl(f"{A}/")
+    assert web.log[-1].headers["Cookie"] == "kept=a%20b"
+
+
 @pytest.mark.parametrize("way", [["/"], ["/check", "/"]], ids=["to itself", "and back"])
 def test_a_cookie_gate_is_passed(web, crawl, way):
     def gate(request):

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
@@ -66,7 +65,7 @@ def _train(snapshot: Path, split: Split, seed: int, topic: Path) -> None:
 
 
 def _curve(snapshot: Path, split: Split, topic: Path, pages: int, strategy: Strategy) -> list[Point]:
-    return list(islice(experiment.run(Graph(snapshot), split, topic, strategy), pages))
+    return list(experiment.run(Graph(snapshot), split, topic, strategy, pages))
 
 
 def _show(graph: Graph, curves: list[list[Point]], style: str) -> None:

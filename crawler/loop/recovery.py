@@ -9,37 +9,29 @@ import os
 from collections.abc import AsyncGenerator
 from pathlib import Path
 
-from crawler.frontier.sites import Site
-from crawler.frontier.state import CrawlState
-from crawler.intake import ledger
-from crawler.intake.store import Store
+from crawler.frontier.sites import FLUSH_S, Site
+from crawler.loop.pipeline import Pipeline
+from crawler.loop.state import CrawlState
 from crawler.storage import members, repository
 
 
-async def recover(workspace: Path, state: CrawlState, store: Store) -> AsyncGenerator[None]:
+async def recover(workspace: Path, state: CrawlState, pipeline: Pipeline) -> AsyncGenerator[None]:
     """Replay what the database lacks, and cut torn tails. It yields wherever a commit may be made."""
-    found = await asyncio.to_thread(_survey, workspace)
-    files = {state.sites.named(name): file for name, file in found.items()}
-    at_risk_since = state.facts.get("progress_at", float, 0.0) - 2 * ledger.FLUSH_S
-    shrunk = await asyncio.to_thread(
-        lambda: [
-            site for site in state.sites if site.length and _has_lost(site, files.get(site), at_risk_since)
-        ]
+    files = await asyncio.to_thread(_survey, workspace)
+    at_risk_since = state.saved_at - 2 * FLUSH_S
+    shrunk = (
+        site for site in state.sites_with_files() if _has_lost(site, files.get(site.name), at_risk_since)
     )
-    if shrunk:
-        state.frontier.forget_answers(shrunk)
-    for site in shrunk:
-        state.sites.count_pages(site, -site.pages, -site.good_pages)
-        state.sites.resize(site, 0, 0)
-        site.mark = 0, 0
-        site.flushed = site.texts = site.thai_pages = site.sitemaps = site.refusals = 0
+    if lost := await asyncio.to_thread(list, shrunk):
+        state.forget_files(lost)
 
-    for site, (path, size) in files.items():
+    for name, (path, size) in files.items():
+        site = state.site(name)
         start = site.length if size > site.length else None
         while start is not None:
-            visits, start = await store.replay(path, start)
-            for visit, offset, end in visits:
-                ledger.enter_visit(state, site, visit, offset, end)
+            records, start = await pipeline.read_back(name, start)
+            for parsed, offset, end in records:
+                state.record(parsed, offset, end)
             yield
         if size > site.length:
             os.truncate(path, site.length)  # Anything appended after a torn member would be lost to `zcat`.
@@ -53,7 +45,7 @@ def _survey(workspace: Path) -> dict[str, tuple[Path, int]]:
 def _has_lost(site: Site, file: tuple[Path, int] | None, at_risk_since: float) -> bool:
     if file is None or file[1] < site.length:
         return True
-    if site.mark[0] < at_risk_since:
+    if site.mark_date < at_risk_since:
         return False
     # A power cut can also leave holes in what was written last.
     with file[0].open("rb") as stored:

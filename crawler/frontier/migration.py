@@ -1,0 +1,67 @@
+"""Format 1 of the database, which held each reason as a sentence and each site as JSON."""
+
+import re
+import sqlite3
+from functools import cache
+
+import msgspec
+
+from crawler.frontier import sites
+from crawler.frontier.facts import Facts
+from crawler.frontier.queues import Entry, Outcomes
+from crawler.reasons import Code, Reason
+
+# The sentences whose codes are not simply their words, joined by underscores.
+_CODES = {
+    "another owner's path on a shared platform": Code.OTHER_OWNER,
+    "the domain's page budget is spent": Code.DOMAIN_PAGES,
+    "the domain's host budget is spent": Code.DOMAIN_HOSTS,
+    "links to a domain of too many hosts": Code.TOO_MANY_HOSTS,
+    "trap: endless numbered pages": Code.NUMBERED_PAGES,
+    "trap: repeating path": Code.REPEATING_PATH,
+    "trap: repeating query": Code.REPEATING_QUERY,
+    "disallowed by robots.txt": Code.DISALLOWED,
+    "Crawl-delay over 120 s": Code.CRAWL_DELAY.because(120),
+    "blocked (HTTP 401 or 403)": Code.BLOCKED,
+    "sitemap cut: too long": Code.LONG_SITEMAP,
+}
+
+
+def upgrade(db: sqlite3.Connection, *, in_place: bool) -> None:
+    """Convert the file, or for a reader hide its tables behind temporary ones. The caller commits."""
+    db.create_function("reason_of", 1, _reason_of)
+    records = [_site(record) for (record,) in db.execute("SELECT record FROM sites")]
+    if in_place:
+        db.execute("UPDATE urls SET reason = reason_of(reason) WHERE reason != ''")
+        db.execute("DROP TABLE sites")
+    else:
+        columns = ", ".join(Entry.__struct_fields__).replace("reason", "reason_of(reason) AS reason")
+        db.execute(f"CREATE TEMP VIEW urls AS SELECT {columns} FROM main.urls")
+        db.execute("CREATE TEMP TABLE facts AS SELECT * FROM main.facts WHERE name != 'outcomes'")
+    db.execute(f"CREATE {'' if in_place else 'TEMP'} TABLE {sites.TABLE}")
+    sites.write(db, records)
+    for (value,) in db.execute("SELECT value FROM main.facts WHERE name = 'outcomes'").fetchall():
+        outcomes = msgspec.json.decode(value, type=Outcomes)
+        Facts(db).set("outcomes", [((state, _reason_of(text)), n) for (state, text), n in outcomes])
+
+
+def _site(record: str) -> sites.Site:
+    fields = msgspec.json.decode(record, type=dict)
+    fields["mark_date"], fields["mark_length"] = fields.pop("mark", (0, 0))
+    fields |= {name: _reason_of(fields.get(name, "")) for name in ("parked", "trouble")}
+    return msgspec.convert(fields, sites.Site)
+
+
+@cache
+def _reason_of(sentence: str) -> Reason:
+    """
+    >>> _reason_of("https: robots.txt: HTTP 503"), _reason_of("TLS error")
+    ('https:robots_txt:status:503', 'tls_error')
+    """
+    if sentence in _CODES:
+        return _CODES[sentence]
+    if answer := re.fullmatch(r"HTTP (\d+)( with Retry-After)?", sentence):
+        return (Code.RETRY_AFTER if answer[2] else Code.STATUS).because(answer[1])
+    head, _, rest = sentence.partition(": ")
+    code = re.sub(r"\W", "_", head.lower())
+    return f"{code}:{rest if code == Code.BODY_CUT else _reason_of(rest)}" if rest else code

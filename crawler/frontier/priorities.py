@@ -1,0 +1,12 @@
+"""The order of a site's queue. The lowest priority goes first, and ties go in order of discovery.
+
+An ordinary link's priority is its depth. In a focused crawl it is minus its score, from -1 to 1.
+"""
+
+SEED = -1e6
+THAI_LOOKING = -1000  # Added to the depth, on a host that is being probed.
+URGENT = -500  # Seeds and probes lie below this, and no topic may reorder them.
+BEST_SCORE = -1
+RETRY = 1  # Added after each failure, so that other URLs get their turn.
+SITEMAP = 3  # Added to the depth.
+FILE = 1000  # Added to the depth, for a document or an image.

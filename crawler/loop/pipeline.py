@@ -1,0 +1,124 @@
+"""The way of a capture from the network to the disk: through a worker, into its site's file, and recorded."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+from crawler.common import urls
+from crawler.common.workers import Workers, available_cores
+from crawler.loop.state import CrawlState
+from crawler.parse import parsed
+from crawler.parse.parsed import ParsedCapture, Score
+from crawler.storage import repository, webbase
+from crawler.storage.capture import Capture
+from crawler.topic.focus import Scorer
+
+_MAX_WORKERS = 4  # More would wait for the event loop.
+_BATCH, _BATCH_BYTES = 32, 4 << 20  # To a worker at once.
+_MAX_WAITING_BYTES = 64 << 20
+
+_READ_BACK_BYTES = 4 << 20
+
+_Batch = list[tuple[ParsedCapture, webbase.Packed]]
+_ReadBack = tuple[list[tuple[ParsedCapture, int, int]], int | None]
+
+
+class Pipeline:
+    """Batches grow by themselves when the workers fall behind. `wake` is called when one is ready."""
+
+    def __init__(
+        self, workspace: Path, scorer: Scorer | None, concurrency: int, wake: Callable[[], None]
+    ) -> None:
+        self._workspace, self._wake = workspace, wake
+        self._score = scorer.score if scorer else None
+        self._idle = min(available_cores(), _MAX_WORKERS, concurrency)
+        # Nicer than a build's, or on few cores a live service's builds would fall ever further behind.
+        self._workers = Workers(self._idle, nicer=15)
+        for _ in range(self._idle):
+            self._workers.submit(_parse_and_pack, [], None)  # They load the parser while the crawl starts up.
+        self._waiting: deque[Capture] = deque()
+        self._waiting_bytes = 0
+        self.ready: deque[asyncio.Future[_Batch]] = deque()
+        self.held = 0  # Captures that were put and are not yet recorded.
+
+    def close(self) -> None:
+        self._waiting.clear()
+        self._workers.shutdown(cancel_futures=True)
+
+    def put(self, capture: Capture) -> None:
+        self.held += 1
+        self._waiting.append(capture)
+        self._waiting_bytes += len(capture.body)
+        self._feed_worker()
+
+    async def wait_for_room(self) -> None:
+        """Hold a download back while the workers are far behind."""
+        while self._waiting_bytes > _MAX_WAITING_BYTES:  # noqa: ASYNC110 - an event would wake all at once
+            await asyncio.sleep(0.02)
+
+    async def write_batch(self, state: CrawlState) -> None:
+        """Store first, record after: a crash in between is replayed, and loses nothing."""
+        # Small batches are written together. One written alone makes room for only a few requests, and so
+        # leads to another small batch.
+        taken: _Batch = []
+        while self.ready and len(taken) < _BATCH:
+            taken += self.ready.popleft().result()
+        by_site: dict[str, _Batch] = {}
+        for each, packed in taken:
+            by_site.setdefault(urls.site(packed.url), []).append((each, packed))
+        additions = []
+        for name, batch in by_site.items():
+            site = state.site(name)
+            additions.append(
+                repository.Addition(name, site.length, site.records, [packed for _, packed in batch])
+            )
+        written = await repository.append(self._workspace, additions)
+        for batch, offsets in zip(by_site.values(), written, strict=True):
+            for (each, _), (offset, end) in zip(batch, pairwise(offsets), strict=True):
+                state.record(each, offset, end)
+        self.held -= len(taken)
+
+    async def read_back(self, site: str, start: int, size: int = _READ_BACK_BYTES) -> _ReadBack:
+        """Parse some stored records. Return each with its offset and end, and where to go on, if anywhere."""
+        path = repository.site_path(self._workspace, site)
+        return await asyncio.wrap_future(
+            self._workers.submit(_read_back, path, start, start + size, self._score)
+        )
+
+    def _feed_worker(self) -> None:
+        if self._idle and self._waiting:
+            self._idle -= 1
+            batch: list[Capture] = []
+            enough = self._waiting_bytes - _BATCH_BYTES
+            while self._waiting and len(batch) < _BATCH and self._waiting_bytes > enough:
+                batch.append(self._waiting.popleft())
+                self._waiting_bytes -= len(batch[-1].body)
+            asyncio.wrap_future(self._workers.submit(_parse_and_pack, batch, self._score)).add_done_callback(
+                self._parsed
+            )
+
+    def _parsed(self, batch: asyncio.Future[_Batch]) -> None:
+        if not batch.cancelled():
+            batch.exception()  # `write_batch` raises it. After `close`, nobody cares.
+        self._idle += 1
+        self._feed_worker()
+        self.ready.append(batch)
+        self._wake()
+
+
+def _parse_and_pack(captures: list[Capture], score: Score | None) -> _Batch:
+    batch = []
+    for capture in captures:
+        found = parsed.read(capture, score)
+        if found.relevance is not None:
+            capture.add_note("Topic", f"{found.relevance:.4f}")
+        batch.append((found, webbase.pack(capture)))
+    return batch
+
+
+def _read_back(path: Path, start: int, end: int, score: Score | None) -> _ReadBack:
+    records = (record for record in webbase.read(path, start, end) if isinstance(record, webbase.Record))
+    ours = (record for record in records if urls.address(record.capture.url) == record.capture.url)
+    return [(parsed.read(r.capture, score), r.offset, r.end) for r in ours], webbase.boundary(path, end)

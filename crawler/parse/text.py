@@ -1,0 +1,66 @@
+"""The text of an element, as a reader sees it: a page's words, a link's anchor, and the words around it."""
+
+from collections.abc import Container
+
+from selectolax.lexbor import LexborNode
+
+# Thai has no spaces between words, so these must add none. Any other element parts the text.
+_INLINE = {
+    "a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "del", "em", "font", "i", "ins", "mark", "nobr",
+    "q", "s", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "wbr", "-comment",
+}  # fmt: skip
+_MARK = "\0"  # No parsed text holds it.
+
+Places = dict[int, list[int]]  # Where an element starts and stops in a text, by its `mem_id`.
+
+
+def line_of(element: LexborNode) -> str:
+    """Return the text of a title or a link, with single spaces."""
+    return " ".join(element.text().split())
+
+
+def anchor_of(link: LexborNode) -> str:
+    """Return a link's text, or else that of its first image that has any."""
+    if text := line_of(link):
+        return text
+    for image in link.css("img[alt], area[alt]"):
+        if words := (image.attributes["alt"] or "").split():
+            return " ".join(words)
+    return ""
+
+
+def lay_out(root: LexborNode | None, wanted: Container[int] = ()) -> tuple[str, Places]:
+    """Return an element's text with single spaces, and the places of the `wanted` elements within it."""
+    pieces: list[str] = []
+    marked: list[int] = []  # The element whose start or end each mark stands for.
+    open_elements: list[LexborNode] = []  # Pages nest too deeply for recursion.
+    node = None if root is None else root.child
+    while node is not None or open_elements:
+        if node is None:
+            element = open_elements.pop()
+            node = element.next
+        elif node.tag == "-text":
+            pieces.append(node.text_content or "")
+            node = node.next
+            continue
+        else:
+            open_elements.append(element := node)
+            node = element.child
+        if element.tag not in _INLINE:
+            pieces.append(" ")
+        if element.mem_id in wanted:
+            pieces.append(_MARK)
+            marked.append(element.mem_id)
+    return _without_marks(" ".join("".join(pieces).split()), marked)
+
+
+def _without_marks(text: str, marked: list[int]) -> tuple[str, Places]:
+    first, *rest = text.split(_MARK)
+    pieces, length, after_space = [first], len(first), not first or first[-1] == " "
+    places: Places = {}
+    for element, piece in zip(marked, rest, strict=True):
+        places.setdefault(element, []).append(length)
+        if piece := piece.lstrip() if after_space else piece:
+            pieces.append(piece)
+            length, after_space = length + len(piece), piece[-1] == " "
+    return "".join(pieces).rstrip(), places

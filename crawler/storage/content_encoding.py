@@ -1,0 +1,67 @@
+"""Undoing the Content-Encoding of a body, be it fresh from the network or from an archive."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable
+
+from crawler.storage.capture import INCOMPLETE, TOO_LARGE
+
+_MAX_CODINGS = 4
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
+
+
+class UndecodableError(ValueError):
+    """Nothing of a body can be read."""
+
+
+def decode(body: bytes, content_encoding: str, max_bytes: int) -> tuple[bytes, str]:
+    """Return as much of a body as can be read within `max_bytes`, and why that is not all, if it is not.
+
+    >>> decode(gzip.compress(gzip.compress(b"<p>news")), "gzip, GZIP", max_bytes=100)
+    (b'<p>news', '')
+    """
+    codings = re.findall(r"gzip|deflate|br|zstd", content_encoding.lower())
+    cut = ""
+    for coding in reversed(codings[-_MAX_CODINGS:]):
+        if not body or _MARKUP.match(body):  # Some servers and archives decode the body and keep the header.
+            break
+        body, ended = _inflate(body, max_bytes) if coding == "deflate" else _unpack(body, coding, max_bytes)
+        if not (body or ended):
+            raise UndecodableError(f"a body that is not valid {coding}")
+        cut = cut if ended else INCOMPLETE
+    return body[:max_bytes], TOO_LARGE if len(body) > max_bytes else cut
+
+
+def _inflate(data: bytes, max_bytes: int) -> tuple[bytes, bool]:
+    wrapped = data[0] == 0x1F or data[0] & 0x0F == 8  # As gzip or zlib; else it is bare deflate.
+    inflater = zlib.decompressobj(47 if wrapped else -15)
+    try:
+        return inflater.decompress(data, max_bytes + 1), inflater.eof
+    except zlib.error:
+        return b"", False
+
+
+def _unpack(data: bytes, coding: str, max_bytes: int) -> tuple[bytes, bool]:
+    """Return up to a little over `max_bytes`, and whether the stream was unbroken so far."""
+    if coding == "gzip" and not data.startswith(b"\x1f\x8b"):
+        return _inflate(data, max_bytes)
+    read, body = _reader(data, coding), bytearray()
+    try:
+        while len(body) <= max_bytes and (text := read(1 << 16)):
+            body += text
+    except gzip.BadGzipFile:  # A wrong checksum, or other bytes after the stream. Browsers pass over both.
+        return bytes(body), bool(body)
+    except (OSError, EOFError, zlib.error):
+        return bytes(body), False
+    return bytes(body), True
+
+
+def _reader(data: bytes, coding: str) -> Callable[[int], bytes]:
+    if coding == "gzip":
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read1
+    import pyarrow as pa  # The crawler asks for neither of the others, so it seldom needs this.
+
+    stream = pa.CompressedInputStream(pa.BufferReader(data), "brotli" if coding == "br" else coding)
+    return lambda size: stream.read(size)
