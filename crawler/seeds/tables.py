@@ -4,16 +4,18 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import NamedTuple
 
-from w3lib.encoding import html_to_unicode
+import chardet
 
 from crawler.common.errors import FormatError
 from crawler.seeds.mentions import is_address
 
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp874")
 SEPARATORS = "\t;,|"
 SAMPLE_LINES = 200
+SAMPLE_BLOCKS, BLOCK_BYTES = 48, 4096
 MAX_LINES_IN_CELL = 100
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
@@ -48,9 +50,18 @@ def read_tables(data: bytes, name: str) -> list[Table]:
     return [Table(filled(rows), separator)]
 
 
+def encoding_of(blocks: Iterable[bytes]) -> str:
+    """Which of ENCODINGS a file is in. Blocks of ASCII do not tell, and the first other may come late."""
+    sample = b"".join(islice(filterfalse(bytes.isascii, blocks), SAMPLE_BLOCKS))
+    return chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"
+
+
+def in_blocks(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + BLOCK_BYTES] for start in range(0, len(data), BLOCK_BYTES))
+
+
 def to_text(data: bytes) -> str:
-    # The address only tells the detector to expect Thai.
-    return html_to_unicode(None, data, url="http://example.th/")[1]
+    return data.decode(encoding_of(in_blocks(data)), "replace")
 
 
 def decode(data: bytes, name: str) -> str:

@@ -25,19 +25,20 @@ _PACKED = "a workbook or a ZIP archive; save the sheet as CSV, or unzip the arch
 def read(path: Path, end: int) -> Iterator[Links | Damage | Skipped]:
     damage: list[Damage] = []
 
-    def chunks() -> Iterator[bytes]:
+    def blocks() -> Iterator[bytes]:
         for piece in members.read(file, 0, end):
             if piece.fault:
-                damage.append(Damage(path, piece.offset, piece.fault))
-                yield piece.text[: piece.text.rfind(b"\n") + 1]
+                damage[:] = [Damage(path, piece.offset, piece.fault)]  # Either pass may meet it.
+                yield from tables.in_blocks(piece.text[: piece.text.rfind(b"\n") + 1])
                 return
-            yield piece.text
+            yield from tables.in_blocks(piece.text)
 
     with path.open("rb") as file:
         if file.read(4) in tables.WORKBOOK_SIGNATURES:
             yield Skipped("unread_files", note=_PACKED)
             return
-        lines = read_lines(chunks())
+        encoding = tables.encoding_of(blocks())
+        lines = read_lines(blocks(), encoding)
         try:
             sample = list(islice(lines, tables.SAMPLE_LINES))
         except FormatError as error:

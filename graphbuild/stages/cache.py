@@ -123,8 +123,9 @@ def parser_version() -> str:
     modules = capture, members, mentions, page, tables, thai, urls, webbase, columns, bundles
     files = [Path(module.__file__ or "") for module in modules]
     files += [*sorted(Path(readers.__file__).parent.glob("*.py")), Path(__file__).with_name("scan.py")]
-    libraries = [version(name) for name in ("ada-url", "publicsuffixlist", "selectolax", "w3lib", "warcio")]
-    return hashlib.sha256(repr((FORMAT, libraries, list(map(checksum, files)))).encode()).hexdigest()[:16]
+    libraries = "ada-url", "chardet", "publicsuffixlist", "selectolax", "w3lib", "warcio"
+    facts = FORMAT, list(map(version, libraries)), list(map(checksum, files))
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 def _crc_bytes(data: bytes) -> bytes:

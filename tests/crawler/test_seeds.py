@@ -10,6 +10,7 @@ import pytest
 from crawler.common.errors import YongyaiError
 from crawler.seeds import lists as seeds_module
 from crawler.seeds.lists import Rejected, read_seeds
+from crawler.seeds.tables import to_text
 
 TABLE = [
     ["ลำดับ", "หน่วยงาน", "เว็บไซต์", "อีเมล", "หมายเหตุ"],
@@ -212,3 +213,10 @@ def test_real_markdown_gives_its_bullets(test_data):
     found = read_seeds([str(path)]).urls
     assert found[: len(bullets)] == read_seeds(bullets).urls
     assert "https://example.com/catalan/" not in found
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp874", "utf-16"])
+@pytest.mark.parametrize("text", ["", "a.test", "a.test/ก", "<meta charset=tis-620> ข่าว", "“ข่าว” … หน้าแรก"])
+def test_text_comes_back_from_each_promised_encoding(encoding, text):
+    assert to_text(text.encode(encoding)) == text
+    assert to_text(("x" * 300_000 + text).encode(encoding)) == "x" * 300_000 + text

@@ -101,6 +101,21 @@ def test_legacy_thai_may_first_appear_far_down(tmp_path):
     assert read(tmp_path, (f"{B}\t{C}\n" * 20_000 + PLAIN).encode("cp874")) == (LINKS, [])
 
 
+def test_a_letter_cut_in_half_damages_one_anchor(tmp_path):
+    rows = [f"{A},{B}{n},หน้าแรก".encode() for n in range(2000)]
+    rows[7] = f"{A},{B}7,ข่าว".encode()[:-1]
+    anchors = {f"{B}{n}": "หน้าแรก" for n in range(2000)} | {f"{B}7": "ข่า\ufffd"}
+    assert read(tmp_path, b"\n".join(rows)) == ({A: anchors}, [])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "named"), [("utf-8", "tis-620"), ("utf-8", "windows-874"), ("cp874", "utf-8")]
+)
+def test_a_cell_does_not_declare_the_encoding(tmp_path, encoding, named):
+    text = f"{A},{B},<meta charset={named}>\n{A},{C},{TEXT}"
+    assert read(tmp_path, text.encode(encoding)) == ({A: {B: f"<meta charset={named}>", C: TEXT}}, [])
+
+
 def test_a_cut_gzip_file_gives_its_whole_rows(tmp_path):
     data = gzip.compress("".join(f"{A}{n},{B}{n}/end\n" for n in range(5000)).encode())
     links, (damage,) = read(tmp_path, data[: len(data) // 2])
