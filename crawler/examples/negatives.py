@@ -1,18 +1,17 @@
 """Negative examples for a user who has only positive ones: pages taken at random, in the same scripts."""
 
-import math
 import random
-import statistics
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
+
+import numpy as np
 
 from crawler.examples.reader import Example, Reader, from_capture
 from crawler.parse import thai
 from crawler.storage import repository, webbase
-from crawler.topic.model import page_words
+from crawler.topic import features
 
 WANTED = 200
 WALKERS, STEPS = 40, 4
@@ -51,15 +50,15 @@ def choose(candidates: Sequence[Example], positives: Sequence[Example]) -> list[
     known = {example.text for example in positives}
     by_text = {page.text: page for page in candidates if not page.failure and page.text not in known}
     others = [page for page in by_text.values() if script(page.text) in scripts]
-    vectors = _vectors([*positives, *others])
-    total: dict[str, float] = {}
-    for word, weight in chain.from_iterable(vector.items() for vector in vectors[: len(positives)]):
-        total[word] = total.get(word, 0) + weight
-    sums = [sum(weight * total.get(word, 0) for word, weight in vector.items()) for vector in vectors]
-    # Mean cosines with the positives. That of a positive leaves out its 1 with itself.
-    on_topic = (statistics.median(sums[: len(positives)]) - 1) / (len(positives) - 1)
-    likeness = [each / len(positives) for each in sums[len(positives) :]]
-    off_topic = sorted(likeness)[len(likeness) // 4] if others else 0
+    counts, words = features.count_words(page.text for page in [*positives, *others])
+    if not (others and words):
+        return []
+    vectors = features.tf_idf(counts).transform(counts)
+    # A page's likeness is its mean cosine with the positives. A positive's leaves out its 1 with itself.
+    sums = vectors @ np.ravel(vectors[: len(positives)].sum(axis=0))
+    on_topic = (np.median(sums[: len(positives)]) - 1) / (len(positives) - 1)
+    likeness = sums[len(positives) :] / len(positives)
+    off_topic = np.sort(likeness)[len(likeness) // 4]
     halfway = (on_topic + off_topic) / 2
     return [page for page, like in zip(others, likeness, strict=True) if like < halfway][:WANTED]
 
@@ -87,14 +86,3 @@ def _page_near(path: Path, offset: int) -> Example | None:
         if isinstance(record, webbase.Record) and record.capture.role == "page":
             return from_capture(record.capture.url, record.capture)
     return None
-
-
-def _vectors(pages: Sequence[Example]) -> list[dict[str, float]]:
-    """Unit tf-idf vectors of all the words, since features can only be chosen once there are negatives."""
-    bags = [Counter(page_words(page.text)) for page in pages]
-    idf = {word: math.log(len(bags) / n) for word, n in Counter(chain.from_iterable(bags)).items()}
-    vectors = []
-    for bag in bags:
-        length = math.hypot(*(count * idf[word] for word, count in bag.items())) or 1
-        vectors.append({word: count * idf[word] / length for word, count in bag.items()})
-    return vectors

@@ -1,16 +1,20 @@
-"""Choosing a topic's feature words, and turning pages into vectors of them."""
+"""Choosing a topic's feature words, and turning pages into vectors of them.
 
-import math
+scikit-learn is slow to import and a crawl needs none of it, so each function imports its own part.
+"""
+
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, compress, repeat
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crawler.topic.model import page_words
+
 FEATURES = 1000
 
-Bag = Counter[str]  # How often each word occurs in a page.
+Counts = Any  # A sparse matrix: how often each word (column) occurs in each page (row).
 Floats = NDArray[np.float64]
 
 _STOP_WORDS = """
@@ -26,30 +30,34 @@ _STOP_WORDS = """
 STOP_WORDS = frozenset(_STOP_WORDS.split()) | frozenset("abcdefghijklmnopqrstuvwxyz")
 
 
-def choose(bags: Sequence[Bag], labels: Sequence[bool]) -> dict[str, float]:
-    """Return the words that chi-square ties most closely to the label, each with its idf."""
-    pages, positives = len(bags), sum(labels)
-    anywhere = Counter(chain.from_iterable(bags))
-    on_topic = Counter(chain.from_iterable(compress(bags, labels)))
-    words = [word for word, having in anywhere.items() if having < pages and word not in STOP_WORDS]
-    having = np.fromiter(map(anywhere.get, words), float)
-    having_on_topic = np.fromiter(map(on_topic.get, words, repeat(0)), float)
-    # Without the factor that all words share.
-    chi_square = (having_on_topic * pages - having * positives) ** 2 / (having * (pages - having))
-    best = np.argsort(-chi_square, kind="stable")[:FEATURES]
-    return {words[number]: math.log(pages / having[number]) for number in best}
+def count_words(texts: Iterable[str]) -> tuple[Counts, list[str]]:
+    """Return the counts of all but the stop words, and the word of each column."""
+    from sklearn.feature_extraction import DictVectorizer
+
+    counter = DictVectorizer(sort=False)
+    counts = counter.fit_transform(Counter(page_words(text)) for text in texts)
+    columns = [column for column, word in enumerate(counter.feature_names_) if word not in STOP_WORDS]
+    return counts[:, columns], [counter.feature_names_[column] for column in columns]
 
 
-def vectors(bags: Sequence[Bag], idf: dict[str, float]) -> Floats:
-    """Return a row for each page: its tf-idf vector, of unit length unless it has no feature."""
-    column = {word: number for number, word in enumerate(idf)}
-    rows = np.zeros((len(bags), len(idf)))
-    for row, bag in zip(rows, bags, strict=True):
-        for word in bag.keys() & idf.keys():
-            row[column[word]] = bag[word] * idf[word]
-    return unit(rows)
+def choose(counts: Counts, labels: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Return the columns of the words whose presence chi-square ties most closely to the label."""
+    from sklearn.feature_selection import chi2
+
+    present = counts.sign()
+    lacking = 1 - np.ravel(present.sum(axis=0)) / len(labels)  # The share of the pages without each word.
+    columns = np.flatnonzero((lacking > 0) & (lacking < 1))
+    if not len(columns):
+        return columns
+    # scikit-learn sums over the pages that have a word. Dividing adds those that lack it, as the paper does.
+    chi_square = chi2(present[:, columns], labels)[0] / lacking[columns]
+    return columns[np.argsort(-chi_square, kind="stable")[:FEATURES]]
 
 
-def unit(values: Floats) -> Floats:
-    length = np.linalg.norm(values, axis=-1, keepdims=True)
-    return np.asarray(values / np.where(length > 0, length, 1))
+def tf_idf(counts: Counts) -> Any:
+    """Fit a transformer from counts to unit vectors, with idf = ln(pages / pages with the word)."""
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    transformer = TfidfTransformer(smooth_idf=False).fit(counts)
+    transformer.idf_ -= 1  # scikit-learn adds 1, which would give weight to a menu that is on every page.
+    return transformer

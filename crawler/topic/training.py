@@ -1,17 +1,16 @@
 """Learning a topic from example texts, after Xia, Liang and Guo (2006)."""
 
 import random
-import sys
-from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crawler.common.errors import UsageError
 from crawler.topic import features
-from crawler.topic.features import Bag, Floats
-from crawler.topic.model import LOG_ODDS_APART, Topic, page_words
+from crawler.topic.features import Counts, Floats
+from crawler.topic.model import LOG_ODDS_APART, Topic
 
 ETA = 0.25
 FOLDS = 5
@@ -41,21 +40,22 @@ def train_and_assess(
     require_enough(len(negatives), "negative")
     texts = [*positives, *negatives]
     order = random.Random(seed).sample(range(len(texts)), len(texts))
-    bags = [Counter(map(sys.intern, page_words(texts[number]))) for number in order]  # Each word held once.
+    counts, words = features.count_words(texts[number] for number in order)
     labels = np.array(order) < len(positives)
 
     folds = np.array(order) % FOLDS
-    scores = np.zeros(len(bags))
+    scores = np.zeros(len(texts))
     for fold in range(FOLDS):
         seen, unseen = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        idf, weights = _fit([bags[n] for n in seen], labels[seen].tolist(), classifier)
-        scores[unseen] = features.vectors([bags[n] for n in unseen], idf) @ weights
+        columns, tf_idf, weights = _fit(counts[seen], labels[seen], classifier)
+        scores[unseen] = tf_idf.transform(counts[unseen][:, columns]) @ weights
 
     apart = float(scores[labels].mean() - scores[~labels].mean())
     if apart <= 0:
         raise _alike()
     threshold, quality = _best_threshold(scores[labels], scores[~labels])
-    idf, weights = _fit(bags, labels.tolist(), classifier)
+    columns, tf_idf, weights = _fit(counts, labels, classifier)
+    idf = dict(zip([words[column] for column in columns], tf_idf.idf_.tolist(), strict=True))
     topic = Topic(
         classifier=classifier,
         threshold=threshold,
@@ -102,11 +102,14 @@ CLASSIFIERS: dict[str, Callable[[Floats, Sequence[bool]], Floats]] = {
 }
 
 
-def _fit(bags: Sequence[Bag], labels: Sequence[bool], classifier: str) -> tuple[dict[str, float], Floats]:
-    idf = features.choose(bags, labels)
-    if not idf:
+def _fit(counts: Counts, labels: NDArray[np.bool_], classifier: str) -> tuple[NDArray[np.intp], Any, Floats]:
+    """Return the feature words' columns, their `tf_idf`, and their weights, which have unit length."""
+    columns = features.choose(counts, labels)
+    if not len(columns):
         raise _alike()
-    return idf, features.unit(CLASSIFIERS[classifier](features.vectors(bags, idf), labels))
+    tf_idf = features.tf_idf(counts[:, columns])
+    weights = CLASSIFIERS[classifier](tf_idf.transform(counts[:, columns]).toarray(), labels.tolist())
+    return columns, tf_idf, weights / (np.linalg.norm(weights) or 1)
 
 
 def _best_threshold(positives: Floats, negatives: Floats) -> tuple[float, Quality]:

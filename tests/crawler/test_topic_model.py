@@ -1,6 +1,8 @@
 import json
 import math
 import random
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -31,7 +33,7 @@ def test_a_score_is_the_cosine_of_the_tf_idf_vector():
 
 def test_features_are_the_words_with_the_highest_chi_square(monkeypatch):
     monkeypatch.setattr(features, "FEATURES", 10)
-    rng, vocabulary = random.Random(1), [f"w{n}" for n in range(40)]
+    rng, vocabulary = random.Random(1), [f"w{a}{b}" for a in "abcde" for b in "abcdefgh"]
     labels = [n < 15 for n in range(50)]
     bags = [Counter(rng.sample(vocabulary, 15) + ["the"] * label) for label in labels]
 
@@ -40,7 +42,23 @@ def test_features_are_the_words_with_the_highest_chi_square(monkeypatch):
         return chi2_contingency([[cells[a, b] for a in (0, 1)] for b in (0, 1)], correction=False).statistic
 
     best = sorted(map(chi_square, vocabulary), reverse=True)[:10]
-    assert list(map(chi_square, features.choose(bags, labels))) == pytest.approx(best)
+    counts, words = features.count_words(map(" ".join, bags))
+    chosen = [words[column] for column in features.choose(counts, np.array(labels))]
+    assert list(map(chi_square, chosen)) == pytest.approx(best)
+
+
+def test_idf_is_the_logarithm_of_a_words_rarity():
+    counts, words = features.count_words(["menu acid acid salt", "menu salt", "menu"])
+    tf_idf = features.tf_idf(counts)
+    assert words == ["menu", "acid", "salt"]
+    assert tf_idf.idf_ == pytest.approx([0, math.log(3), math.log(1.5)])
+    first = np.array([0, 2 * math.log(3), math.log(1.5)])
+    assert tf_idf.transform(counts).toarray()[0] == pytest.approx(first / np.linalg.norm(first))
+
+
+def test_a_crawl_does_not_load_scikit_learn():
+    script = "import sys, crawler.crawl, crawler.topic.evidence, crawler.topic.training; print(*sys.modules)"
+    assert "sklearn" not in subprocess.check_output([sys.executable, "-c", script], text=True).split()
 
 
 @pytest.mark.parametrize("classifier", ["widrow-hoff", "naive-bayes", "svm"])
