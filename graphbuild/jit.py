@@ -1,9 +1,10 @@
 """Compiling kernels. Numba is slow to import, so import a module of kernels only when it is needed."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TypeVar, cast
 
-import numba
+HAS_NUMBA = find_spec("numba") is not None  # It has no wheel for Intel Macs.
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -13,6 +14,8 @@ def kernel(function: Function) -> Function:
 
     Not `parallel=True`, which aborts the process when two threads call it at once.
     """
+    import numba
+
     try:
         compiled = numba.njit(nogil=True, error_model="numpy", cache=True)(function)
     except RuntimeError:  # No cache folder is writable, so each process compiles for itself.

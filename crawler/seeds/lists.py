@@ -42,7 +42,7 @@ class Seeds(NamedTuple):
     rejected: list[Rejected]
 
 
-class _Record(NamedTuple):
+class _NamedCells(NamedTuple):
     line: int
     cells: dict[str, str]  # by column name
     fault: str = ""  # Why no address in it can be trusted.
@@ -98,7 +98,7 @@ def _read_list(data: bytes, name: str) -> Seeds:
     return seeds
 
 
-def _tables(data: bytes, name: str) -> list[list[_Record]]:
+def _tables(data: bytes, name: str) -> list[list[_NamedCells]]:
     if name.lower().endswith((".md", ".markdown")):
         return [list(_markdown_records(decode(data, name)))]
     start = data[:1024].decode("ascii", "ignore").replace("\0", "")  # the same in any encoding
@@ -107,7 +107,7 @@ def _tables(data: bytes, name: str) -> list[list[_Record]]:
     return [list(_table_records(table)) for table in read_tables(data, name) if table.rows]
 
 
-def _address_columns(records: list[_Record]) -> set[str]:
+def _address_columns(records: list[_NamedCells]) -> set[str]:
     """The columns headed as addresses, or else those that hold the most."""
     cells = [cell for record in records for cell in record.cells.items() if cell[0] != _WHOLE_LINE]
     columns = {column for column, _ in cells}
@@ -119,7 +119,7 @@ def _address_columns(records: list[_Record]) -> set[str]:
     return {column for column in columns if counts[column] * 2 > most or not most}
 
 
-def _table_records(table: Table) -> Iterator[_Record]:
+def _table_records(table: Table) -> Iterator[_NamedCells]:
     rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in table.rows]
     is_list = all(len(row.cells) == 1 for row in rows)
     header = _header(rows, is_list)
@@ -131,11 +131,11 @@ def _table_records(table: Table) -> Iterator[_Record]:
         if len(cells) == 1 and not header.cells[1:]:
             text = _COMMENT.sub("", cells[0])
             if is_list or is_address(text):
-                yield _Record(line, {_WHOLE_LINE: text})
+                yield _NamedCells(line, {_WHOLE_LINE: text})
                 continue
         is_cut = len(cells) > width and may_cut_a_url(as_typed.cells, width, table.separator or "\t")
         named = {f"{i} {headings.get(i, '')}": text for i, text in enumerate(cells) if text}
-        yield _Record(line, named, "a row of too many cells (quote its URL): " if is_cut else "")
+        yield _NamedCells(line, named, "a row of too many cells (quote its URL): " if is_cut else "")
 
 
 def _header(rows: list[Row], is_list: bool) -> Row:
@@ -149,27 +149,27 @@ def _header(rows: list[Row], is_list: bool) -> Row:
     return header
 
 
-def _markdown_records(text: str) -> Iterator[_Record]:
+def _markdown_records(text: str) -> Iterator[_NamedCells]:
     """List items and table rows are seeds. Links in prose are not."""
     for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.startswith("#"):
-            yield _Record(number, {"url" if _MARKDOWN_ITEM.match(line) else "prose": line.strip()})
+            yield _NamedCells(number, {"url" if _MARKDOWN_ITEM.match(line) else "prose": line.strip()})
 
 
-def _json_records(text: str, name: str) -> list[_Record]:
+def _json_records(text: str, name: str) -> list[_NamedCells]:
     """Each object is a record, and so is each string of a top-level list. Reads JSON Lines too."""
     # Strings are visited in the order of the text, which gives each its line.
     lines = (n for n, line in enumerate(text.split("\n"), 1) for _ in _JSON_STRING.finditer(line))
-    records: list[_Record] = []
+    records: list[_NamedCells] = []
 
     def visit(value: object, cells: dict[str, str] | None, key: str) -> None:
         if isinstance(value, str):
             line = next(lines)
             if cells is None:
-                records.append(_Record(line, {"url": value}))
+                records.append(_NamedCells(line, {"url": value}))
                 return
             if not cells:
-                records.append(_Record(line, cells))
+                records.append(_NamedCells(line, cells))
             cells[key] = f"{cells.get(key, '')}\n{value}".strip()
         elif isinstance(value, list):
             for item in value:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse, islice
+from itertools import islice
 from typing import NamedTuple
 
 import chardet
@@ -52,7 +52,7 @@ def read_tables(data: bytes, name: str) -> list[Table]:
 
 def encoding_of(blocks: Iterable[bytes]) -> str:
     """Which of ENCODINGS a file is in. Blocks of ASCII do not tell, and the first other may come late."""
-    sample = b"".join(islice(filterfalse(bytes.isascii, blocks), SAMPLE_BLOCKS))
+    sample = b"".join(islice((block for block in blocks if not block.isascii()), SAMPLE_BLOCKS))
     return chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"
 
 

@@ -1,5 +1,7 @@
 """Communities of hosts, by the Louvain method with Dugué and Perez's modularity for directed graphs."""
 
+from typing import Any
+
 import numpy as np
 
 from graphbuild.analysis.memo import keep_last, once
@@ -47,10 +49,23 @@ def _louvain(hosts: GroupGraph) -> Array:
     if not hosts.num_edges:
         return np.arange(hosts.num_nodes, dtype=np.int32)
     from scipy.sparse import csr_matrix
-    from sknetwork.clustering import Louvain
 
     matrix = csr_matrix(hosts.to_scipy())
     # Or one link in the footer of a large site would outweigh all its others.
     np.log1p(matrix.data, out=matrix.data)  # Keep float64: with float32, scikit-network may never finish.
+    try:
+        from sknetwork.clustering import Louvain
+    except ImportError:  # It has no wheel from Python 3.14.
+        return _slow_louvain(matrix)
     louvain = Louvain(shuffle_nodes=True, random_state=SEED, return_probs=False, return_aggregate=False)
     return np.asarray(louvain.fit_predict(matrix), np.int32)
+
+
+def _slow_louvain(matrix: Any) -> Array:
+    import networkx as nx
+
+    found = nx.community.louvain_communities(nx.DiGraph(matrix), seed=SEED)
+    labels = np.empty(matrix.shape[0], np.int32)
+    for label, members in enumerate(sorted(found, key=len, reverse=True)):
+        labels[list(members)] = label
+    return labels

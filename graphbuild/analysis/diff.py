@@ -12,7 +12,7 @@ from graphbuild.analysis.memo import once
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import find_row
 from graphbuild.storage.adjacency import Block
-from graphbuild.storage.columns import CAPTURE, UNLINKED_FILE, Array, Strings, map_column
+from graphbuild.storage.columns import CAPTURE, UNLINKED_FILE, Array, map_column
 
 CHUNK_URLS = 1 << 16
 MAX_MOVES = 10_000
@@ -108,14 +108,9 @@ def _match(old: Graph, new: Graph) -> tuple[Array, Array]:
 
 def _chunks(graph: Graph) -> Iterator[tuple[int, Any, str]]:
     """Each chunk's first id, its URLs in Arrow, and its last sort key."""
-    import pyarrow as pa
-
-    strings = Strings(graph.folder, "urls", graph.num_nodes)
     for first in range(0, graph.num_nodes, CHUNK_URLS):
-        offsets = np.asarray(strings.offsets[first : first + CHUNK_URLS + 1], np.int64)
-        size, buffers = len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(strings.data)]
-        chunk = pa.Array.from_buffers(pa.large_binary(), size, buffers)
-        yield first, chunk, urls.sort_key(strings[first + size - 1])
+        stop = min(first + CHUNK_URLS, graph.num_nodes)
+        yield first, graph.urls.to_arrow(first, stop), urls.sort_key(graph.urls[stop - 1])
 
 
 def _last_attempts(graph: Graph, ids: Array) -> Array:
@@ -168,18 +163,14 @@ def _count_own_edges(graph: Graph, other: Graph, to_other: Array) -> Array:
 
 def _own_edges(block: Block, other: Graph, to_other: Array) -> Array:
     """A block's edges that `other` lacks, as rows of source and target."""
-    sources = _sources(block)
+    sources = block.owners()
     starts, ends = to_other[sources].astype(np.int64), to_other[block.neighbours]
     shared = np.flatnonzero((starts >= 0) & (ends >= 0))
     own = np.ones(len(sources), bool)
     if len(shared):
         wanted = starts[shared] << 32 | ends[shared]  # Ascending, as the mapping is.
         for theirs in other.forward.blocks(int(wanted[0] >> 32), int(wanted[-1] >> 32) + 1):
-            edges = _sources(theirs) << 32 | theirs.neighbours
+            edges = theirs.owners() << 32 | theirs.neighbours
             places = wanted.searchsorted(edges).clip(max=len(wanted) - 1)
             own[shared[places[wanted[places] == edges]]] = False
     return np.column_stack((sources[own], block.neighbours[own]))
-
-
-def _sources(block: Block) -> Array:
-    return np.repeat(np.arange(block.first, block.nodes.stop), np.diff(block.offsets))

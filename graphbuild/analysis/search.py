@@ -14,7 +14,7 @@ import numpy as np
 
 from graphbuild.analysis.memo import keep_last
 from graphbuild.snapshot.graph import Graph
-from graphbuild.storage.columns import Array, Strings
+from graphbuild.storage.columns import Array
 
 THREADS = 2
 CHUNK_PAGES = 1 << 16
@@ -99,17 +99,11 @@ def _spellings(letter: str) -> str:
 
 def _texts_of(graph: Graph, first: int, stop: int) -> list[_Texts]:
     """The titles and the anchors of the pages from `first` up to `stop`, read in place."""
-    import pyarrow as pa
-
-    def cut(column: Strings, start: int, end: int) -> Any:
-        offsets = np.asarray(column.offsets[start : end + 1], np.int64)
-        return pa.LargeStringArray.from_buffers(end - start, pa.py_buffer(offsets), pa.py_buffer(column.data))
-
     start, end = bisect_left(graph.captured, first), bisect_left(graph.captured, stop)
-    titles = _Texts(cut(graph.titles, start, end), np.asarray(graph.captured[start:end]) - first)
+    titles = _Texts(graph.titles.to_arrow(start, end), np.asarray(graph.captured[start:end]) - first)
     bounds = np.asarray(graph.anchors.offsets[first : stop + 1], np.int64)
     pages = np.repeat(np.arange(stop - first), np.diff(bounds))
-    return [titles, _Texts(cut(graph.texts, bounds[0], bounds[-1]), pages)]
+    return [titles, _Texts(graph.texts.to_arrow(bounds[0], bounds[-1]), pages)]
 
 
 def _have_all(patterns: Sequence[str], columns: list[_Texts], num_pages: int) -> Array:

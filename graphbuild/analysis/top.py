@@ -23,7 +23,13 @@ class Ranking:
         self, nodes: Level[Any, Any], by: Measure | Array, ranges: Sequence[range], flags: Sequence[Flag]
     ) -> None:
         self._nodes, self._ranges, self._flags = nodes, ranges, flags
-        self._measure: Callable[[Array], Array] = _measure(nodes, by) if isinstance(by, str) else by.take
+        measures: dict[Measure, Callable[[Array], Array]] = {  # From ascending ids to their values.
+            "pagerank": nodes.scores.take,
+            "in_degree": nodes.in_degrees,
+            "out_degree": nodes.out_degrees,
+            "linking_domains": nodes.linking_domains.take,
+        }
+        self._measure = measures[by] if isinstance(by, str) else by.take
         self._scores = nodes.scores if isinstance(by, str) else by
         self._leaders: Array = np.zeros(0, np.uint32)
         self.total = sum(map(len, self._chunks() if flags else ranges))
@@ -53,19 +59,6 @@ class Ranking:
                     yield np.arange(first, stop, dtype=np.uint32)
                 elif len(chunk := self._nodes.flagged(self._flags, first, stop)):
                     yield chunk
-
-
-def _measure(nodes: Level[Any, Any], by: Measure) -> Callable[[Array], Array]:
-    """A function from ascending ids to their values."""
-    match by:
-        case "pagerank":
-            return nodes.scores.take
-        case "linking_domains":
-            return nodes.linking_domains.take
-        case "in_degree":
-            return nodes.in_degrees
-        case "out_degree":
-            return nodes.out_degrees
 
 
 def _greatest(count: int, values: Array, *tie_breaks: Array) -> Array:

@@ -84,7 +84,7 @@ class Tables:
         """The kept edges' nodes, their neighbours, and their places among all edges."""
         passed = 0
         for block in lists.blocks():
-            nodes = np.repeat(np.arange(block.nodes.start, block.nodes.stop), np.diff(block.offsets))
+            nodes = block.owners()
             neighbours, rows = block.neighbours.astype(np.int64), np.arange(passed, passed + len(nodes))
             passed += len(nodes)
             if self._numbers is not None:

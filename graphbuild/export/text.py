@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from crawler.common import urls
 from graphbuild.export.tables import TEXT, Tables, take
 from graphbuild.snapshot.graph import Graph
+from graphbuild.storage.columns import spread
+from graphbuild.tasks.arrays import reversed_labels
 
 TOP_ANCHORS = 10
 _ADDRESS = r"^[\d.]+$|:"
@@ -21,7 +23,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 _GRAPHML_TYPES = {TEXT: "string", pa.float64(): "double", pa.int64(): "long", pa.bool_(): "boolean"}
 
 
-class _Document(msgspec.Struct, gc=False):
+class _JsonlRow(msgspec.Struct, gc=False):
     id: int
     url: str
     title: str
@@ -56,13 +58,12 @@ def jsonl(tables: Tables, path: Path) -> None:
     with path.open("wb") as file:
         for ids in tables.batches():
             counts = np.minimum(starts[ids + 1] - starts[ids], TOP_ANCHORS).astype(np.int64)
-            cuts = np.concatenate(([0], np.cumsum(counts)))
-            rows = np.repeat(starts[ids].astype(np.int64) - cuts[:-1], counts) + np.arange(cuts[-1])
-            texts = _values(take(graph.texts, rows))
-            anchors = [texts[first:stop] for first, stop in pairwise(cuts.tolist())]
+            owners, places = spread(counts)
+            texts = _values(take(graph.texts, starts[ids].astype(np.int64)[owners] + places))
+            anchors = [texts[first:stop] for first, stop in pairwise([0, *np.cumsum(counts).tolist()])]
             nodes = tables.describe(ids)
-            columns = (_values(nodes[name]) for name in _Document.__struct_fields__[:-1])
-            file.write(encoder.encode_lines(map(_Document, *columns, anchors)))
+            columns = (_values(nodes[name]) for name in _JsonlRow.__struct_fields__[:-1])
+            file.write(encoder.encode_lines(map(_JsonlRow, *columns, anchors)))
 
 
 def graphml(tables: Tables, path: Path) -> None:
@@ -107,10 +108,7 @@ def _readable(names: pa.Array) -> pa.Array:
 
 def _reversed(names: pa.Array) -> pa.Array:
     """`lib.ku.ac.th` becomes `th.ac.ku.lib`. IP addresses stay as they are."""
-    backwards = pc.split_pattern(pc.utf8_reverse(names), ".")
-    labels = pa.ListArray.from_arrays(backwards.offsets, pc.utf8_reverse(backwards.values))
-    joined = pc.binary_join(labels, pa.scalar(".", TEXT))
-    return pc.if_else(pc.match_substring_regex(names, _ADDRESS), names, joined)
+    return pc.if_else(pc.match_substring_regex(names, _ADDRESS), names, reversed_labels(names, "."))
 
 
 def _write(file: BinaryIO, *pieces: str | pa.Array) -> None:

@@ -19,7 +19,7 @@ import numpy as np
 
 from crawler.common.workers import available_cores
 from graphbuild.ranking import sweeps
-from graphbuild.storage.adjacency import BLOCK_NODES, Adjacency, Block
+from graphbuild.storage.adjacency import Adjacency, Block
 from graphbuild.storage.columns import Array
 
 SEGMENT_NODES = 1 << 16  # At most, since rows are numbered in 16 bits.
@@ -174,8 +174,7 @@ def _linking_nodes(forward: Adjacency) -> tuple[Array, Array]:
     """How many linking nodes come before each node and before the end, and their out-degrees."""
     n, count = forward.num_nodes, 0
     numbers, degrees = np.empty(n + 1, np.uint32), np.empty(n + 1, np.uint32)
-    for first in range(0, n, BLOCK_NODES):
-        block = forward.degrees(first, min(first + BLOCK_NODES, n))
+    for first, block in forward.degree_blocks():
         count = sweeps.number_linking(block, numbers[first:], degrees, count)
     numbers[n] = count
     return numbers, degrees[:count]

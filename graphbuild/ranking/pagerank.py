@@ -1,12 +1,14 @@
 """PageRank, plain or personalised. docs/pagerank.md defines it."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from crawler.common.errors import UsageError
-from graphbuild.storage.adjacency import BLOCK_NODES, Adjacency
+from graphbuild import jit
+from graphbuild.storage.adjacency import Adjacency
 from graphbuild.storage.columns import Array
 
 if TYPE_CHECKING:
@@ -49,7 +51,7 @@ def pagerank(
         raise UsageError("PageRank needs 0 <= damping < 1, tolerance >= 0 and max_iterations >= 1")
     n = forward.num_nodes
     teleport = np.broadcast_to(1 / n, n) if seeds is None else _teleport(seeds, n)
-    if method == "power" or _is_small(forward):
+    if method == "power" or not jit.HAS_NUMBA or _is_small(forward):
         solve = _power_method
     else:
         from graphbuild.ranking.gauss_seidel import gauss_seidel
@@ -62,12 +64,8 @@ def pagerank(
 
 
 def _is_small(forward: Adjacency) -> bool:
-    n = size = forward.num_nodes
-    for first in range(0, n, 1 << 14):
-        if size > SMALL_SIZE:
-            break
-        size += int(forward.degrees(first, min(first + (1 << 14), n)).sum())
-    return size <= SMALL_SIZE
+    edges_so_far = accumulate(int(degrees.sum()) for _, degrees in forward.degree_blocks(1 << 14))
+    return all(forward.num_nodes + edges <= SMALL_SIZE for edges in edges_so_far)
 
 
 def _teleport(seeds: Seeds, n: int) -> Array:
@@ -100,8 +98,8 @@ def _power_method(
     """Pull scores over the transpose, starting from `teleport`. O(n + m) time a step, and 21 bytes a node."""
     n = forward.num_nodes
     divisors = np.empty(n, np.uint32)
-    for first in range(0, n, BLOCK_NODES):
-        divisors[first : first + BLOCK_NODES] = forward.degrees(first, min(first + BLOCK_NODES, n))
+    for first, degrees in forward.degree_blocks():
+        divisors[first : first + len(degrees)] = degrees
     kept = list(_matrices(transpose)) if 25 * n + 4 * int(divisors.sum()) <= memory_bytes else None
     dangling = divisors == 0
     divisors[dangling] = 1

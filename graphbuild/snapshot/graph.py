@@ -16,7 +16,8 @@ from graphbuild.snapshot import integrity
 from graphbuild.snapshot.catalogue import cache_of, locate
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
-from graphbuild.snapshot.manifest import REMEDY, Input, read_manifest
+from graphbuild.snapshot.manifest import Input, read_manifest
+from graphbuild.storage import REMEDY
 from graphbuild.storage.columns import (
     ANCHOR,
     ATTEMPT,

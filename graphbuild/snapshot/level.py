@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import msgspec
 import numpy as np
 
 from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.ranking.pagerank import DAMPING, MAX_ITERATIONS, TOLERANCE, PageRank, Seeds, pagerank
+from graphbuild.snapshot import interop
 from graphbuild.snapshot.manifest import Counts, LevelCounts, Manifest
 from graphbuild.storage.adjacency import Adjacency
 from graphbuild.storage.columns import Array, Lists, Strings, map_column
@@ -140,6 +141,16 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
             offsets[1:][block.nodes] = start + block.offsets[1:]
             targets[start : start + len(block.neighbours)] = block.neighbours
         return csr_array((self._weights(), targets, offsets), shape=(n, n))
+
+    def to_igraph(self) -> Any:
+        """An `igraph.Graph` with the same ids, each vertex's `name` and `pagerank`, and any edge `weight`."""
+        names = [self.urls[id] for id in range(self.num_nodes)]
+        return interop.to_igraph(self.to_scipy(), names, self.scores, weighted=self.level_name != "page")
+
+    def to_networkx(self) -> Any:
+        """A `networkx.DiGraph` of URLs or names, with their `id` and `pagerank`, and any edge `weight`."""
+        names = [self.urls[id] for id in range(self.num_nodes)]
+        return interop.to_networkx(self.to_scipy(), names, self.scores, weighted=self.level_name != "page")
 
     def pagerank(
         self,

@@ -10,10 +10,10 @@ import msgspec
 
 from crawler.common.errors import FormatError
 from crawler.common.files import read_json
+from graphbuild.storage import REMEDY
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-REMEDY = "copy the snapshot again or run `yongyai build`"
 
 # A reader might use such a file unchecked. Any other stray one, like Thumbs.db, does no harm.
 _DATA_FILE = re.compile(r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|inputs\.json")

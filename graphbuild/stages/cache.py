@@ -15,18 +15,12 @@ from pathlib import Path
 import msgspec
 from isal import isal_zlib
 
-from crawler.common import urls
+import crawler
+import graphbuild
 from crawler.common.files import replacing
-from crawler.parse import page, thai
-from crawler.seeds import mentions, tables
-from crawler.storage import capture, members, webbase
 from graphbuild import readers
 from graphbuild.snapshot.catalogue import CACHE
 from graphbuild.snapshot.manifest import Damaged
-from graphbuild.storage import columns
-from graphbuild.tasks import bundles
-
-FORMAT = 1
 
 
 class Source(msgspec.Struct, array_like=True, gc=False):
@@ -45,7 +39,7 @@ class StoredTable(msgspec.Struct, array_like=True):
     is_link_list: bool
 
 
-class Entry(msgspec.Struct):
+class ParsedBatch(msgspec.Struct):
     name: str
     parser: str
     sources: list[Source]
@@ -67,30 +61,31 @@ class Cache:
     def source_path(self, source: Source) -> Path:
         return self._workspace / os.fsdecode(source.path)
 
-    def table_path(self, entry: Entry, number: int) -> Path:
+    def table_path(self, entry: ParsedBatch, number: int) -> Path:
         return self.folder / f"{entry.name}.{number}.arrow"
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Iterator[ParsedBatch]:
         """Yield the entries that are whole and come from this parser."""
         for path in sorted(self.folder.glob("*.entry")):
             with suppress(OSError, msgspec.DecodeError):
                 data = path.read_bytes()
                 if data[:4] == _crc_bytes(data[4:]):
-                    entry = msgspec.msgpack.decode(data[4:], type=Entry)
+                    entry = msgspec.msgpack.decode(data[4:], type=ParsedBatch)
                     if entry.parser == parser_version():
                         yield entry
 
-    def save(self, entry: Entry) -> None:
+    def save(self, entry: ParsedBatch) -> None:
         data = msgspec.msgpack.encode(entry)
         with replacing(self.folder / f"{entry.name}.entry", durable=False) as draft:
             draft.write_bytes(_crc_bytes(data) + data)
 
-    def holds(self, entry: Entry, sizes: list[int]) -> bool:
-        """Check an entry against its tables, and against its inputs, which now have these sizes."""
+    def holds(self, _index: int, candidate: tuple[ParsedBatch, list[int]]) -> bool:
+        """Check an entry against its tables, and against its inputs, which now have the sizes beside it."""
+        entry, sizes = candidate
         try:
             for source, size in zip(entry.sources, sizes, strict=True):
                 path = self.source_path(source)
-                if checksum(path, source.start, source.end) != source.crc:
+                if source.end > size or checksum(path, source.start, source.end) != source.crc:
                     return False
                 # What follows must be readable alone. It is not if a record was half written last time.
                 if source.end < size and readers.boundary(path, source.end) != source.end:
@@ -120,11 +115,11 @@ def checksum(path: Path, start: int = 0, end: int = 2**62) -> int:
 @cache
 def parser_version() -> str:
     """A digest of the code and the libraries that decide what a record gives."""
-    modules = capture, members, mentions, page, tables, thai, urls, webbase, columns, bundles
-    files = [Path(module.__file__ or "") for module in modules]
-    files += [*sorted(Path(readers.__file__).parent.glob("*.py")), Path(__file__).with_name("scan.py")]
+    folders = [Path(crawler.__path__[0], name) for name in ("common", "parse", "seeds", "storage")]
+    folders += [Path(graphbuild.__path__[0], name) for name in ("readers", "stages", "storage", "tasks")]
+    files = [file for folder in folders for file in sorted(folder.glob("*.py"))]
     libraries = "ada-url", "chardet", "publicsuffixlist", "selectolax", "w3lib", "warcio"
-    facts = FORMAT, list(map(version, libraries)), list(map(checksum, files))
+    facts = list(map(version, libraries)), list(map(checksum, files))
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 

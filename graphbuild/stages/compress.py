@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphbuild.storage.adjacency import BLOCK_NODES, PlainLists
+from graphbuild.storage.adjacency import Adjacency, PlainLists
 from graphbuild.storage.columns import Array
 from graphbuild.storage.compressed import frames
 from graphbuild.storage.compressed.merging import CHUNK, FRAME, group_starts, merge
@@ -26,7 +26,7 @@ SAMPLES = 1500
 def compress(job: Job, runner: Runner, folder: Path, nodes: int) -> None:
     """Write both directions to the scratch folder, so that the rest of the build reads the plain files."""
     for name, stage in ("forward", "Compressing outlinks"), ("transpose", "Compressing backlinks"):
-        cuts, edges = _groups(PlainLists(folder, name, nodes), nodes)
+        cuts, edges = _groups(Adjacency(folder, name, nodes))
         dictionary = runner.executor.submit(_train, folder, name, cuts).result()
         weights = np.cumsum(EDGE_WEIGHT * edges + NODE_WEIGHT * np.diff(cuts))
         _, firsts = np.unique(weights // min(job.partition_weight, TASK_WEIGHT), return_index=True)
@@ -46,14 +46,13 @@ def replace_plain(job: Job, folder: Path) -> None:
             (folder / plain).unlink()
 
 
-def _groups(lists: PlainLists, nodes: int) -> tuple[Array, Array]:
-    """The nodes that cut the graph into groups, from 0 to `nodes`, and the edges in each group."""
+def _groups(lists: Adjacency) -> tuple[Array, Array]:
+    """The nodes that cut the graph into groups, from 0 to the end, and the edges in each group."""
     cuts, edges = [], []
-    for first in range(0, nodes, BLOCK_NODES):
-        degrees = lists.degrees(first, min(first + BLOCK_NODES, nodes))
+    for first, degrees in lists.degree_blocks():
         cuts.append(group_starts(first, degrees))
         edges.append(np.add.reduceat(degrees, cuts[-1] - first))
-    return np.concatenate([*cuts, [nodes]]), np.concatenate(edges)
+    return np.concatenate([*cuts, [lists.num_nodes]]), np.concatenate(edges)
 
 
 def _train(folder: Path, name: str, cuts: Array) -> bytes:

@@ -58,7 +58,5 @@ def number_groups(job: Job, ranges: int, snapshot: Path, _index: int, level: str
 def _number(names: pa.Array) -> tuple[pa.Array, Array]:
     """The distinct names in the order of their reversed labels, and each row's place among them."""
     names, rows = arrays.distinct(names)
-    labels = pc.split_pattern(pc.ascii_reverse(names), ".")
-    labels = pa.ListArray.from_arrays(labels.offsets, pc.ascii_reverse(labels.values))
-    order = pc.sort_indices(pc.binary_join(labels, pa.scalar("\0", names.type)))
+    order = pc.sort_indices(arrays.reversed_labels(names, "\0"))
     return names.take(order), arrays.inverse(order.to_numpy())[rows]

@@ -16,7 +16,7 @@ from crawler.common.files import DRAFT
 from graphbuild.snapshot.manifest import LevelCounts
 from graphbuild.stages import groups
 from graphbuild.storage import adjacency
-from graphbuild.storage.adjacency import BLOCK_NODES, PlainLists
+from graphbuild.storage.adjacency import Adjacency, PlainLists
 from graphbuild.storage.columns import Array
 from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle
@@ -112,10 +112,8 @@ def move_level(job: Job, level: str, snapshot: Path) -> None:
 
 
 def _page_buckets(job: Job, snapshot: Path, pages: int) -> list[Bucket]:
-    transpose, samples = PlainLists(snapshot, "transpose", pages), []
-    for first in range(0, pages, BLOCK_NODES):
-        degrees = transpose.degrees(first, min(first + BLOCK_NODES, pages))
-        samples.append((first + job.sample(degrees * WEIGHT, first)).tolist())
+    blocks = Adjacency(snapshot, "transpose", pages).degree_blocks()
+    samples = [(first + job.sample(degrees * WEIGHT, first)).tolist() for first, degrees in blocks]
     return job.buckets(samples, pages, WEIGHT)
 
 
@@ -163,8 +161,7 @@ def _outlinks(job: Job, level: str, runs: int, index: int, bucket: Bucket) -> tu
 def _linking_domains(targets: Array, own_domains: Array, source_domains: Array) -> Array:
     """For targets numbered from 0: how many domains but its own link to each."""
     pairs = arrays.pack(targets, source_domains)[source_domains != own_domains[targets]]
-    pairs.sort()
-    return np.bincount(arrays.high(pairs)[arrays.run_starts(pairs)], minlength=len(own_domains)).astype("<u4")
+    return arrays.count_distinct(pairs, len(own_domains)).astype("<u4")
 
 
 def _lists(direction: str, weights: str, edges: Weighted, bucket: Bucket) -> dict[str, Array]:

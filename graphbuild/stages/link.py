@@ -39,8 +39,7 @@ class Edges(NamedTuple):
         order = np.argsort(self.key).astype(np.uint32)
         starts = arrays.run_starts(self.key[order])
         never = np.uint32(2**32 - 1)
-        precedence = arrays.pack(np.where(is_empty[self.text], never, self.address)[order], order)
-        chosen = arrays.low(np.minimum.reduceat(precedence, starts))
+        chosen = arrays.least_rows(np.where(is_empty[self.text], never, self.address)[order], order, starts)
         nofollow = np.logical_and.reduceat(self.nofollow[order], starts)
         return Edges(self.key[chosen], self.address[chosen], self.text[chosen], nofollow)
 
@@ -79,7 +78,7 @@ def _follow_redirects(job: Job, shards: int) -> None:
     goes_on, following = _look_up(sources, gather(found, "to")[order])
     last = np.arange(len(sources), dtype=np.uint32)
     last[goes_on] = following
-    for _ in range(len(sources).bit_length()):
+    for _ in range(len(sources).bit_length()):  # Each round doubles the steps that `last` has followed.
         last = last[last]
     ends = ~goes_on[last]
     bundles.write(
@@ -100,6 +99,7 @@ def _write_run(job: Job, shard: int, numbering: Numbering) -> tuple[list[int], i
     addresses, nodes, newest = numbering.of_shard(job, shard)
     degrees = links["degree"]
 
+    # 1. A link counts for the end of its target's chain of redirects. A redirect keeps the target it names.
     redirected, chain = _look_up(chains["from"], addresses)
     credited = nodes.copy()
     credited[redirected] = chains["node"][chain]
@@ -108,6 +108,7 @@ def _write_run(job: Job, shard: int, numbering: Numbering) -> tuple[list[int], i
     targets[own_edge] = nodes[links["target"][own_edge]]
     sources = np.repeat(nodes[links["source"]], degrees)
 
+    # 2. Drop the links of superseded captures and those within one node, and merge the rest into edges.
     counting = np.repeat(newest, degrees)
     kept = counting & (sources != targets)
     origins = np.repeat(addresses[links["source"]], degrees)
@@ -117,6 +118,7 @@ def _write_run(job: Job, shard: int, numbering: Numbering) -> tuple[list[int], i
     lengths = arrays.byte_lengths(links.strings("texts"))
     edges = rows.distinct(lengths == 0)
 
+    # 3. Only a page or an end of an edge becomes a node. Read as 32-bit numbers, a key gives both ends.
     pages = nodes[links["source"][newest & links["is_page"]]]
     used = np.sort(np.concatenate((pages, edges.key.view(np.uint32))))
     bundles.write(job.path("run", shard), [edges._asdict() | {"nodes": used[arrays.run_starts(used)]}])

@@ -95,25 +95,28 @@ def _anchors(
 
     Return each edge's anchor number within its target (from 1, or 0 for none), and the anchors' columns.
     """
+    # 1. An anchor is a group of edges with one target and one text. Edges without a text have none.
     rows = np.flatnonzero((arrays.byte_lengths(texts) > 0)[text]).astype(np.uint32)
     keys = arrays.pack(targets[rows], text[rows])
     order = np.argsort(keys)
     rows, starts = rows[order], arrays.run_starts(keys[order])
     del keys, order
-    groups = arrays.run_numbers(starts, len(rows))
+    anchor_of_row = arrays.run_numbers(starts, len(rows))
     anchors = np.empty(len(starts), ANCHOR)
     anchors["count"] = np.diff(starts, append=len(rows))
-    pairs = arrays.pack(groups, domains[rows])
-    pairs.sort()
-    anchors["domains"] = np.bincount(arrays.high(pairs)[arrays.run_starts(pairs)], minlength=len(starts))
+    anchors["domains"] = arrays.count_distinct(arrays.pack(anchor_of_row, domains[rows]), len(starts))
 
+    # 2. Sort the anchors by target and falling count. The sort is stable, so ties stay in order of first row.
     first_rows = np.minimum.reduceat(rows, starts)
     owners = targets[first_rows]
     order = np.argsort(first_rows)
     order = order[np.argsort(arrays.pack(owners, ~anchors["count"])[order], kind="stable")]
+
+    # 3. An anchor's number is its place in that order, less the anchors of all earlier targets.
     sizes = np.bincount(owners, minlength=count)
+    earlier = (np.cumsum(sizes) - sizes).astype(np.uint32)
     numbers = np.zeros(len(targets), np.uint32)
-    numbers[rows] = (arrays.inverse(order) + 1 - (np.cumsum(sizes) - sizes)[owners]).astype(np.uint32)[groups]
+    numbers[rows] = (arrays.inverse(order) - earlier[owners] + 1)[anchor_of_row]
     columns = parts.lists("anchors", anchors[order], sizes)
     return numbers, columns | parts.strings("texts", texts.take(text[first_rows[order]]))
 

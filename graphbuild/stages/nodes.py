@@ -57,12 +57,14 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ..
     """Count the fetched, the merged, and each optional file's rows. A node belongs to its first range."""
     keys, first = Bundle(job.path("range", index)).strings("keys"), numbering.first_node[index]
     ids = Bundle(job.path("ids"))["ids"][first : first + len(keys) + 1]
+    # This range writes the nodes that got an id, but not a first one that began in the range before.
     owned = np.diff(ids) > 0
     owned[:1] &= not numbering.continues[index]
 
     nodes, captures, titles = _captures(job, index, numbering, first + len(keys) - 1)
     kept = owned[nodes]
-    stray = ~kept & ((nodes > 0) | (not numbering.continues[index]))
+    began_before = (nodes == 0) & numbering.continues[index]
+    stray = ~kept & ~began_before
     unlinked = _list_unlinked(keys.take(nodes[stray]), captures[stray])
     captures = captures[kept]
     captures["merged"][captures["merged"] == 1] = 0

@@ -1,7 +1,7 @@
 """Numbering every address and node in URL order, and choosing each address's newest capture.
 
 Consecutive tables form a *shard*, and the URL space is cut into *ranges*. Each shard sorts its addresses
-and sends each range its slice. Each range ranks what it gets, and sends the numbers back. These node numbers
+and sends each range its slice. Each range numbers what it gets, and sends the numbers back. Node numbers
 are provisional: they have gaps where only a superseded capture or a redirected link names a node.
 """
 
@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 from crawler.common.errors import YongyaiError
 from crawler.storage.precedence import INCONCLUSIVE
 from graphbuild.snapshot.manifest import Options
-from graphbuild.stages.read import Table
+from graphbuild.stages.read import ScannedTable
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
 from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, Array
 from graphbuild.tasks import arrays, bundles
@@ -53,7 +53,7 @@ class Numbering:
         return addresses, nodes, gather(replies, "newest")[Bundle(job.path("links", shard))["sent_as"]]
 
 
-class _Ranked(NamedTuple):
+class _NumberedRange(NamedTuple):
     addresses: int
     nodes: int
     first_key: str
@@ -61,26 +61,26 @@ class _Ranked(NamedTuple):
     dropped: Counter[str]
 
 
-def number(job: Job, runner: Runner, tables: list[Table], options: Options) -> Numbering:
+def number(job: Job, runner: Runner, tables: list[ScannedTable], options: Options) -> Numbering:
     keep_query = options.keep_query
     until = int(datetime.fromisoformat(options.as_of).timestamp()) if options.as_of else 2**62
     shards = _shards(tables, job.partition_weight)
     samples = (_sample_keys(job, seed, table, keep_query) for seed, table in enumerate(tables))
     cuts = splitters([key for sample in samples for key in sample])
     runner.run("Sorting URLs", partial(_sort_shard, job, cuts, keep_query), shards)
-    ranges = runner.run("Numbering URLs", partial(_rank_range, job, until), [len(shards)] * (len(cuts) + 1))
+    ranges = runner.run("Numbering URLs", partial(_number_range, job, until), [len(shards)] * (len(cuts) + 1))
 
     first_address, first_node, continues = [], [], []
     addresses, nodes, last_key = 0, 0, None
-    for ranked in ranges:
-        continues.append(ranked.first_key == last_key)
+    for numbered in ranges:
+        continues.append(numbered.first_key == last_key)
         nodes -= continues[-1]
         first_address.append(addresses)
         first_node.append(nodes)
-        addresses, nodes, last_key = addresses + ranked.addresses, nodes + ranked.nodes, ranked.last_key
+        addresses, nodes, last_key = addresses + numbered.addresses, nodes + numbered.nodes, numbered.last_key
     if addresses > MAX_ADDRESSES:
         raise YongyaiError(f"the inputs name over {MAX_ADDRESSES:,} URLs; build them in parts")
-    dropped = sum((ranked.dropped for ranked in ranges), Counter[str]())
+    dropped = sum((numbered.dropped for numbered in ranges), Counter[str]())
     return Numbering(len(shards), first_address, first_node, continues, nodes, dropped)
 
 
@@ -90,8 +90,8 @@ def merge_captures(nodes: Array, captures: Array, titles: pa.Array) -> tuple[Arr
     Until the snapshot is written, `merged` counts a row's pages. So merging merged rows again is right.
     """
     starts = arrays.run_starts(nodes)
-    preference = 2 - captures["fetched"].astype(np.uint8) - (captures["merged"] > 0)
-    chosen = arrays.low(np.minimum.reduceat(arrays.pack(preference, np.arange(len(nodes))), starts)).copy()
+    preference = 2 - captures["fetched"].astype(np.uint8) - (captures["merged"] > 0)  # 0 for a page.
+    chosen = arrays.least_rows(preference, np.arange(len(nodes)), starts)
     merged = captures[chosen]
     merged["merged"] = np.add.reduceat(captures["merged"], starts)
     merged["seed"] = np.logical_or.reduceat(captures["seed"], starts)
@@ -99,8 +99,8 @@ def merge_captures(nodes: Array, captures: Array, titles: pa.Array) -> tuple[Arr
     return nodes[starts], merged, titles.take(chosen)
 
 
-def _shards(tables: list[Table], limit: int) -> list[list[Table]]:
-    shards: list[list[Table]] = []
+def _shards(tables: list[ScannedTable], limit: int) -> list[list[ScannedTable]]:
+    shards: list[list[ScannedTable]] = []
     room = 0
     for table in tables:
         if table.weight > room:
@@ -115,7 +115,7 @@ def _marked(keys: pa.Array, keep_query: bool) -> pa.Array:
     return keys if keep_query else pc.replace_substring(keys, "?", QUERY_MARK, max_replacements=1)
 
 
-def _sample_keys(job: Job, seed: int, table: Table, keep_query: bool) -> list[str]:
+def _sample_keys(job: Job, seed: int, table: ScannedTable, keep_query: bool) -> list[str]:
     bundle = Bundle(table.path)
     keys = bundle.strings("keys")
     weights = STRING_WEIGHT + STRING_COPIES * arrays.byte_lengths(keys)
@@ -125,7 +125,7 @@ def _sample_keys(job: Job, seed: int, table: Table, keep_query: bool) -> list[st
     return sample
 
 
-def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members: list[Table]) -> None:
+def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members: list[ScannedTable]) -> None:
     """Write the shard's links between its own sorted keys, and a bundle of keys and captures a range."""
     tables = [Bundle(member.path) for member in members]
     keys, ranks = arrays.rank_strings(_marked(gather_strings(tables, "keys"), keep_query))
@@ -163,14 +163,16 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
     bundles.write(job.path("keys", shard), (for_range(*pair) for pair in pairwise(bounds)))
 
 
-def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
+def _number_range(job: Job, until: int, index: int, shards: int) -> _NumberedRange:
     """Write the range's nodes with their captures, and a bundle of numbers a shard."""
     slices = [Bundle(job.path("keys", shard), index) for shard in range(shards)]
+    # 1. Number the addresses in URL order. Neighbours that differ only after QUERY_MARK share a node.
     keys, addresses = arrays.rank_strings(gather_strings(slices, "keys"))
     keys = arrays.before(keys, QUERY_MARK)
     starts = arrays.string_run_starts(keys)
     keys, nodes = keys.take(starts), arrays.run_numbers(starts, len(keys))
 
+    # 2. Choose each address's capture, note its very last attempt, and merge the captures of each node.
     sources = addresses[gather_indices(slices, "source", into="keys")]
     captures = gather(slices, "captures").view(SCORED_CAPTURE)
     in_time = np.flatnonzero(captures["date"] <= until)
@@ -184,6 +186,7 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     described = {"keys": keys, "node": captured, "captures": merged, "titles": titles}
     bundles.write(job.path("range", index), [described])
 
+    # 3. Tell each shard the numbers of its keys, and which of its captures count.
     newest = captures["status"] == LISTED  # Rows of link lists add up: nothing supersedes them.
     newest[winners] = True
     replies = zip(_split(addresses, slices, "keys"), _split(newest, slices, "source"), strict=True)
@@ -193,7 +196,7 @@ def _rank_range(job: Job, until: int, index: int, shards: int) -> _Ranked:
     )
     later = len(sources) - len(in_time)
     dropped = Counter(superseded_captures=int((~newest).sum()) - later, later_captures=later)
-    return _Ranked(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), dropped)
+    return _NumberedRange(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), dropped)
 
 
 def _newest(addresses: Array, captures: Array, inconclusive: Collection[int]) -> Array:
@@ -202,10 +205,9 @@ def _newest(addresses: Array, captures: Array, inconclusive: Collection[int]) ->
     # A link list describes only what was never captured, and the first list to name an address does.
     listed = captures["status"] == LISTED
     dates = np.where(listed, -captures["input"].astype(np.int64), captures["date"])
-    backwards = np.lexsort((captures["offset"], captures["input"], dates, conclusive, ~listed, addresses))[
-        ::-1
-    ]
-    return backwards[arrays.run_starts(addresses[backwards])][::-1].copy()
+    # The last key decides first, and the winner is the last row of each address.
+    order = np.lexsort((captures["offset"], captures["input"], dates, conclusive, ~listed, addresses))[::-1]
+    return order[arrays.run_starts(addresses[order])][::-1].copy()
 
 
 def _split(values: Array, parts: list[Bundle], like: str) -> list[Array]:

@@ -1,9 +1,10 @@
 """From the inputs to tables: those in the cache that still hold, and new ones for all the rest."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from graphbuild.readers.inputs import Span, batches
 from graphbuild.snapshot.manifest import Damaged
-from graphbuild.stages.cache import Cache, Entry
+from graphbuild.stages.cache import Cache, ParsedBatch, Source
 from graphbuild.stages.scan import MAX_DAMAGE_LISTED, scan
 from graphbuild.storage.columns import Array
 from graphbuild.tasks.job import Job, Runner
@@ -19,14 +20,14 @@ from graphbuild.tasks.job import Job, Runner
 PARSING = "Reading pages"
 
 
-class Table(NamedTuple):
+class ScannedTable(NamedTuple):
     path: Path
     inputs: Array  # For each input that the table's captures name, its number in this build.
     weight: int
 
 
 class Scanned(NamedTuple):
-    tables: list[Table]
+    tables: list[ScannedTable]
     records: int
     parsed: int  # The records that were not in the cache.
     dropped: Counter[str]
@@ -38,35 +39,34 @@ def read(
 ) -> Scanned:
     numbers = {cache.spell(file.path): number for number, file in enumerate(files)}
     candidates, for_other_builds = [], []
+    # 1. A cached batch may serve if all its sources are inputs of this build, and its checksums hold.
     for entry in cache.entries():
-        if not any(source.path in numbers for source in entry.sources):
-            if all(cache.source_path(source).exists() for source in entry.sources):
-                for_other_builds.append(entry)
-        elif reuse and all(s.path in numbers and s.end <= files[numbers[s.path]].end for s in entry.sources):
-            candidates.append((entry, [files[numbers[source.path]].end for source in entry.sources]))
-    checks = runner.run("Checking the cache", partial(_holds, cache), candidates)
+        sizes = [files[numbers[source.path]].end for source in entry.sources if source.path in numbers]
+        if not sizes and all(cache.source_path(source).exists() for source in entry.sources):
+            for_other_builds.append(entry)
+        elif reuse and len(sizes) == len(entry.sources):
+            candidates.append((entry, sizes))
+    checks = runner.run("Checking the cache", cache.holds, candidates)
 
-    kept: list[Entry] = []
-    covered: dict[int, set[tuple[int, int]]] = {}
-    for (entry, _), holds in zip(candidates, checks, strict=True):
-        # A cluster's task that outlived its build may have left a second entry for the same records.
-        taken = ((s, covered.get(numbers[s.path], ())) for s in entry.sources)
-        if holds and not any(s.start < end and start < s.end for s, spans in taken for start, end in spans):
+    # 2. Each byte counts once. A cluster's task that outlived its build may have left a second batch for it.
+    kept: list[ParsedBatch] = []
+    covered: dict[bytes, set[tuple[int, int]]] = defaultdict(set)
+    for entry, _ in compress(candidates, checks):
+        if not any(_overlaps(source, covered[source.path]) for source in entry.sources):
             kept.append(entry)
             for source in entry.sources:
-                covered.setdefault(numbers[source.path], set()).add((source.start, source.end))
+                covered[source.path].add((source.start, source.end))
     cache.keep_only({entry.name for entry in kept + for_other_builds})
 
-    rest = [
-        span for number, file in enumerate(files) for span in _uncovered(file, covered.get(number, set()))
-    ]
+    # 3. Parse the rest.
+    rest = [span for path, number in numbers.items() for span in _uncovered(files[number], covered[path])]
     task = partial(scan, cache, min(job.partition_weight, 16 << 20), os.urandom(6).hex())
     fresh = runner.run(PARSING, task, batches(rest, batch_bytes))
     return _combine(cache, kept + fresh, numbers, parsed=sum(entry.records for entry in fresh))
 
 
-def _holds(cache: Cache, _index: int, candidate: tuple[Entry, list[int]]) -> bool:
-    return cache.holds(*candidate)
+def _overlaps(source: Source, covered: set[tuple[int, int]]) -> bool:
+    return any(source.start < end and start < source.end for start, end in covered)
 
 
 def _uncovered(file: Span, covered: set[tuple[int, int]]) -> Iterator[Span]:
@@ -77,16 +77,16 @@ def _uncovered(file: Span, covered: set[tuple[int, int]]) -> Iterator[Span]:
         at = end
 
 
-def _combine(cache: Cache, entries: list[Entry], numbers: dict[bytes, int], parsed: int) -> Scanned:
+def _combine(cache: Cache, entries: list[ParsedBatch], numbers: dict[bytes, int], parsed: int) -> Scanned:
     """Put everything in the order of the inputs, link lists last, however it was batched."""
-    placed: list[tuple[tuple[bool, int, int], Table]] = []
+    placed: list[tuple[tuple[bool, int, int], ScannedTable]] = []
     dropped: Counter[str] = Counter()
     for entry in entries:
         inputs = np.array([numbers[source.path] for source in entry.sources], np.uint32)
         dropped.update(entry.dropped)
         for number, table in enumerate(entry.tables):
             place = table.is_link_list, int(inputs[table.last_source]), entry.sources[table.last_source].start
-            placed.append((place, Table(cache.table_path(entry, number), inputs, table.weight)))
+            placed.append((place, ScannedTable(cache.table_path(entry, number), inputs, table.weight)))
     tables = [table for _, table in sorted(placed, key=lambda pair: pair[0])]
     damage = sorted((d for entry in entries for d in entry.damage), key=lambda d: (d.path, d.offset or 0))
     return Scanned(

@@ -21,7 +21,7 @@ from crawler.storage.capture import NO_DATE, Capture
 from graphbuild import readers
 from graphbuild.readers.inputs import Span, spelled
 from graphbuild.snapshot.manifest import Damaged
-from graphbuild.stages.cache import Cache, Entry, Source, StoredTable, checksum, parser_version
+from graphbuild.stages.cache import Cache, ParsedBatch, Source, StoredTable, checksum, parser_version
 from graphbuild.storage.columns import LISTED, SCORED_CAPTURE
 from graphbuild.tasks import bundles
 from graphbuild.tasks.arrays import string_array
@@ -34,18 +34,18 @@ STRING_WEIGHT = 50
 STRING_COPIES = 3
 
 
-def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Span]) -> Entry:
+def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Span]) -> ParsedBatch:
     """Parse a batch into a cache entry: one table, or several if one would be heavier than `table_weight`."""
     sources = [Source(cache.spell(span.path), span.start, span.end, checksum(*span)) for span in batch]
-    entry = Entry(f"{build}-{index}", parser_version(), sources)
+    entry = ParsedBatch(f"{build}-{index}", parser_version(), sources)
     dropped: Counter[str] = Counter()
-    rows = _Rows()
+    rows = _TableBuilder()
 
-    def flush(number: int) -> _Rows:
+    def flush(number: int) -> _TableBuilder:
         path = cache.table_path(entry, len(entry.tables))
         bundles.write(path, [rows.arrays()])
         entry.tables.append(StoredTable(checksum(path), rows.weight, number, bool(rows.listed)))
-        return _Rows()
+        return _TableBuilder()
 
     for number, span in enumerate(batch):
         for item in readers.read(*span):
@@ -104,7 +104,7 @@ def _relevance(capture: Capture) -> float:
     return relevance if capture.ok and 0 <= relevance <= 1 else nan
 
 
-class _Rows:
+class _TableBuilder:
     """A table in the making."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from berkeleydb import db
 
 from crawler.common.files import replacing
-from graphbuild.storage.columns import Array, Strings
+from graphbuild.storage.columns import Array, Strings, spread
 from graphbuild.tasks import bundles
 from graphbuild.tasks.job import Job
 
@@ -69,8 +69,7 @@ def _zero_unused(pages: Array) -> None:
         else:
             page[_HEADER_BYTES + 2 * count : free_end] = 0
 
-    owners = np.repeat(np.arange(len(pages)), entries)
-    slots = np.arange(len(owners)) - (np.cumsum(entries) - entries)[owners]
+    owners, slots = spread(entries)
     items = owners * PAGE_BYTES + halves[owners, _HEADER_BYTES // 2 + slots]
     data = pages.reshape(-1)
     internal, overflows = kinds[owners] == _INTERNAL_PAGE, data[items + 2] == _OVERFLOW_ITEM

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from graphbuild.storage.columns import Array, map_file, map_index
+from graphbuild.storage.columns import Array, map_file, map_index, spread
 from graphbuild.storage.compressed.lists import CompressedLists
 
 RECORD_DEGREE = 65_535
@@ -39,12 +39,16 @@ class Block(NamedTuple):
     def nodes(self) -> slice:
         return slice(self.first, self.first + len(self.offsets) - 1)
 
+    def owners(self) -> Array:
+        """For each of `neighbours`, the node in whose list it stands."""
+        return np.repeat(np.arange(self.first, self.nodes.stop), np.diff(self.offsets))
+
 
 def encode(first: int, degrees: Array, neighbours: Array) -> tuple[Array, Array]:
     """The records of the nodes from `first` on, and how many bytes each node takes."""
     records = -(-degrees // RECORD_DEGREE)
     sizes = HEADER.itemsize * records + 4 * degrees
-    owners, serials = _records(records)
+    owners, serials = spread(records)
     headers = np.empty(len(owners), HEADER)
     headers["id"] = first + owners
     headers["degree"] = np.minimum(degrees[owners] - serials * RECORD_DEGREE, RECORD_DEGREE)
@@ -76,6 +80,11 @@ class Adjacency:
     def blocks(self, first: int = 0, stop: int | None = None) -> Iterator[Block]:
         """Every node once, or those from `first` up to `stop`, in order, a few megabytes at a time."""
         return map(Block._make, self._form.blocks(first, self.num_nodes if stop is None else stop))
+
+    def degree_blocks(self, size: int = BLOCK_NODES) -> Iterator[tuple[int, Array]]:
+        """The degrees of `size` nodes at a time, each block with its first node."""
+        for first in range(0, self.num_nodes, size):
+            yield first, self.degrees(first, min(first + size, self.num_nodes))
 
 
 class PlainLists:
@@ -158,16 +167,10 @@ def _degree(size: Count) -> Count:
     return degree
 
 
-def _records(counts: Array) -> tuple[Array, Array]:
-    """For nodes with `counts` records each: every record's node, and its number within that node."""
-    owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
-
-
 def _neighbour_halves(sizes: Array) -> Array:
     """For consecutive nodes of `sizes` bytes: which halves belong to neighbours and not to headers."""
     sizes = sizes[sizes > 0]
-    owners, serials = _records(-(-sizes // _RECORD_BYTES))
+    owners, serials = spread(-(-sizes // _RECORD_BYTES))
     headers = (np.cumsum(sizes) - sizes)[owners] // 2 + serials * _RECORD_HALVES
     mask = np.ones(sizes.sum() // 2, bool)
     mask[headers] = mask[headers + 1] = mask[headers + 2] = False

@@ -44,6 +44,17 @@ def map_column(path: Path, dtype: DTypeLike) -> Array:
     return np.frombuffer(map_file(path), dtype)
 
 
+def spread(sizes: Array) -> tuple[Array, Array]:
+    """For lists of these sizes, laid end to end: each item's list, and its place in that list.
+
+    >>> spread(np.array([2, 0, 3]))
+    (array([0, 0, 2, 2, 2]), array([0, 1, 0, 1, 2]))
+    """
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    starts = np.cumsum(sizes) - sizes
+    return owners, np.arange(len(owners)) - starts[owners]
+
+
 def index_type(last_offset: int) -> str:
     return "<u4" if last_offset < 2**32 else "<u8"
 
@@ -77,3 +88,10 @@ class Strings:
 
     def __getitem__(self, row: int) -> str:
         return self.data[self.offsets[row] : self.offsets[row + 1]].decode()
+
+    def to_arrow(self, first: int, stop: int) -> Any:
+        """Some rows as an Arrow array, which reads them in place."""
+        import pyarrow as pa
+
+        offsets = np.asarray(self.offsets[first : stop + 1], np.int64)
+        return pa.LargeStringArray.from_buffers(stop - first, pa.py_buffer(offsets), pa.py_buffer(self.data))

@@ -44,6 +44,17 @@ def run_numbers(starts: Array, length: int) -> Array:
     return np.repeat(np.arange(len(starts), dtype=np.uint32), np.diff(starts, append=length))
 
 
+def least_rows(values: Array, rows: Array, starts: Array) -> Array:
+    """In each run, the row with the least value. Of equal values, the least row."""
+    return low(np.minimum.reduceat(pack(values, rows), starts)).copy()
+
+
+def count_distinct(pairs: Array, groups: int) -> Array:
+    """For keys of (group, value), which it sorts in place: how many different values each group has."""
+    pairs.sort()
+    return np.bincount(high(pairs)[run_starts(pairs)], minlength=groups)
+
+
 def string_run_starts(strings: pa.Array) -> Array:
     changes = np.ones(len(strings), bool)
     changes[1:] = pc.not_equal(strings[1:], strings[:-1]).to_numpy(zero_copy_only=False)
@@ -77,6 +88,13 @@ def byte_lengths(strings: pa.Array) -> Array:
 def before(strings: pa.Array, mark: str) -> pa.Array:
     """Each string up to its first `mark`, or all of it."""
     return pc.list_element(pc.split_pattern(strings, mark, max_splits=1), 0)
+
+
+def reversed_labels(names: pa.Array, separator: str) -> pa.Array:
+    """`ku.ac.th` becomes `th`, `ac` and `ku`, with the separator between them."""
+    backwards = pc.split_pattern(pc.ascii_reverse(names), ".")
+    labels = pa.ListArray.from_arrays(backwards.offsets, pc.ascii_reverse(backwards.values))
+    return pc.binary_join(labels, pa.scalar(separator, names.type))
 
 
 def string_array(values: list[str]) -> pa.Array:

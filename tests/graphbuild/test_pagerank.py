@@ -58,6 +58,7 @@ def graph(tmp_path_factory):
 
 @pytest.fixture
 def as_if_large(monkeypatch):
+    pytest.importorskip("numba")
     monkeypatch.setattr("graphbuild.ranking.pagerank.SMALL_SIZE", 0)
     monkeypatch.setattr("graphbuild.ranking.gauss_seidel.SEGMENT_NODES", 40)
     monkeypatch.setattr("graphbuild.ranking.gauss_seidel.SEGMENT_EDGES", 100)
@@ -141,6 +142,7 @@ def test_a_small_graph_is_ranked_without_numba(graph):
 
 
 def test_kernels_run_when_no_folder_can_hold_their_cache(tmp_path):
+    pytest.importorskip("numba")
     (tmp_path / "doubling.py").write_text(
         "from graphbuild.jit import kernel\ndouble = kernel(lambda x: 2 * x)"
     )

@@ -13,7 +13,7 @@ import numpy as np
 import zstandard
 
 from crawler.common.errors import FormatError
-from graphbuild.snapshot.manifest import REMEDY
+from graphbuild.storage import REMEDY
 from graphbuild.storage.columns import Array, map_file
 from graphbuild.storage.compressed.merging import CHUNK, MAX_EDGE_BYTES, ROWS, split
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from graphbuild import jit
 from graphbuild.storage.columns import Array
 from graphbuild.storage.compressed.frames import Frames
 from graphbuild.storage.compressed.merging import CHUNK
@@ -101,7 +102,7 @@ class CompressedLists:
                 last = min(first + BLOCK_FRAMES, stop)
                 end = bisect_left(self._offsets, self._offsets[first] + BLOCK_EDGES, first + 1, last)
                 end = bisect_right(self._nodes, self._nodes[end - 1])
-                ahead.append(threads.submit(self._run, first, end))
+                ahead.append(threads.submit(self._run if jit.HAS_NUMBA else self._slow_run, first, end))
                 first = end
                 if len(ahead) > THREADS:
                     yield ahead.popleft().result()
@@ -119,3 +120,13 @@ class CompressedLists:
         if not unmerge(data, nodes, bounds, frames.num_nodes, offsets, neighbours):
             raise frames.damaged()
         return self._nodes[first], offsets, neighbours
+
+    def _slow_run(self, first: int, stop: int) -> Run:
+        """As `_run`, without numba: decode frame by frame, and sort the edges by node."""
+        start, size = self._nodes[first], self._nodes[stop] - self._nodes[first]
+        rows, neighbours = zip(*map(self._frames.edges, range(first, stop)), strict=True)
+        nodes = np.concatenate(rows) + np.repeat(self._frames.nodes[first:stop] - start, list(map(len, rows)))
+        if nodes.max(initial=0) >= size:
+            raise self._frames.damaged()
+        offsets = np.append(0, np.bincount(nodes, minlength=size).cumsum())
+        return start, offsets, np.concatenate(neighbours)[nodes.argsort(kind="stable")]

@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from graphbuild.storage.columns import Array
+from graphbuild.storage.columns import Array, spread
 
 ROWS = 128
 CHUNK = 2048
@@ -36,14 +36,14 @@ def merge(starts: Array, offsets: Array, neighbours: Array) -> tuple[Array, list
     """
     degrees, firsts = np.diff(offsets), starts - starts[0]
     counts = np.maximum(-(-degrees[firsts] // CHUNK), 1)
-    serials = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    bounds = np.append(np.repeat(offsets[firsts], counts) + serials * CHUNK, len(neighbours))
+    groups, serials = spread(counts)
+    bounds = np.append(offsets[firsts][groups] + serials * CHUNK, len(neighbours))
     frames = np.zeros(len(serials), FRAME)
-    frames["node"], frames["edges"] = np.repeat(starts, counts), np.diff(bounds)
+    frames["node"], frames["edges"] = starts[groups], np.diff(bounds)
     is_later_chunk = serials > 0
     frames["least"][is_later_chunk] = neighbours[bounds[:-1][is_later_chunk]]
 
-    node_rows = np.arange(len(degrees)) - np.repeat(firsts, np.diff(firsts, append=len(degrees)))
+    _, node_rows = spread(np.diff(firsts, append=len(degrees)))
     rows = np.repeat(node_rows.astype(np.uint8), degrees)
     _, batches = np.unique(bounds[:-1] // _BATCH_EDGES, return_index=True)
     contents = []
