@@ -14,7 +14,7 @@ from crawler.common.files import DRAFT, write_json
 from crawler.common.workers import Workers, available_cores
 from graphbuild.cluster import Cluster, connect
 from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
-from graphbuild.settings import BuildSettings
+from graphbuild.settings import BuildSettings, remember_options
 from graphbuild.snapshot import catalogue, integrity
 from graphbuild.snapshot.manifest import MANIFEST, Counts, Input, LevelCounts, Manifest, Options, sealed
 from graphbuild.stages.cache import Cache
@@ -38,8 +38,8 @@ class NothingToBuildError(YongyaiError):
 class TaskSizes(NamedTuple):
     """How the work is divided. It does not change the result."""
 
-    batch_bytes: int = 4 << 20  # Of input, for a task that parses.
-    partition_weight: int = 96 << 20  # Of memory, for any later task, unless `--memory` allows less.
+    batch_bytes: int = 4 << 20  # The input that one task parses.
+    partition_weight: int = 96 << 20  # The memory that any later task may use, unless `--memory` allows less.
 
 
 def build(
@@ -66,9 +66,7 @@ def build(
         now = datetime.now(UTC)
         name = catalogue.dated_name(workspace, now) if settings.name is None else settings.name
         catalogue.check_name(workspace, name)
-        options = msgspec.structs.replace(
-            catalogue.remember_options(workspace, settings), as_of=settings.as_of_time()
-        )
+        options = msgspec.structs.replace(remember_options(workspace, settings), as_of=settings.as_of_time())
         draft = scratch / "snapshot"
         draft.mkdir()
 
@@ -78,8 +76,9 @@ def build(
             scanned = read(job, runner, Cache(workspace), files, batch_bytes, reuse=reuse)
             job = job.shared_among(budget.workers, sum(table.weight for table in scanned.tables))
             counts, levels = _write_graph(job, runner, scanned, options, draft)
-        draft = draft.rename(scratch / "finished")  # Out of reach of a task that still runs a second time.
-        for leftover in draft.glob(f"*{DRAFT}"):  # Of a worker that died and was replaced.
+        # A cluster may still be running a second copy of a task. After the rename, that cannot write here.
+        draft = draft.rename(scratch / "finished")
+        for leftover in draft.glob(f"*{DRAFT}"):  # Left by a worker that died and was replaced.
             leftover.unlink()
         # The workers are gone, so PageRank has their memory.
         progress("Ranking", 0, 1)
@@ -179,6 +178,6 @@ def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:
 
 
 def _list_inputs(files: list[Span], workspace: Path, draft: Path) -> None:
-    """Apart from the manifest, so that a snapshot of a million sites opens as quickly as any."""
+    """The list is not in the manifest, so that a snapshot of a million sites still opens quickly."""
     listed = [Input(spelled(file.path).removeprefix(f"{workspace}/"), file.end) for file in files]
     (draft / "inputs.json").write_bytes(msgspec.json.encode(listed))

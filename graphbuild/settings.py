@@ -1,12 +1,15 @@
-"""What a user can choose about a build."""
+"""What a user can choose about a build, and which of those choices a workspace remembers."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 from msgspec import Meta
 
 from crawler.common.errors import UsageError
+from crawler.common.files import read_json, write_json
+from graphbuild.snapshot.manifest import FORMAT, Options
 from graphbuild.tasks.memory import parse_size
 
 
@@ -53,3 +56,19 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
         if not 1970 <= time.year < 2400:
             raise UsageError(f"--as-of cannot be in {time.year}; give the year CE, which is BE less 543")
         return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%dT%H:%M:%SZ}"
+
+
+class _BuildFile(msgspec.Struct):
+    format: int
+    options: Options
+
+
+def remember_options(workspace: Path, settings: BuildSettings) -> Options:
+    """Store the options that are given now, and complete them with those that were given before."""
+    path, remedy = workspace / "build.json", "delete it and give the build's options again"
+    options = read_json(path, _BuildFile, remedy).options if path.exists() else Options()
+    choices = {name: getattr(settings, name) for name in ("keep_query", "compress")}
+    if given := {name: value for name, value in choices.items() if value is not None}:
+        options = msgspec.structs.replace(options, **given)
+        write_json(path, _BuildFile(FORMAT, options))
+    return options

@@ -13,12 +13,12 @@ import pytest
 
 from api.monitoring.page import page
 from api.monitoring.status import status
+from api.workspace.remembered import with_earlier_flags
 from crawler.common.errors import FormatError, YongyaiError
 from crawler.topic.model import Topic
 from graphbuild import Graph
 from graphbuild.build import build
 from tests.support.crawling import Crawler
-from yongyai.cli.resume import with_earlier_flags
 
 HOME, NEWS, LATER = (
     "http://a.test/",
@@ -82,7 +82,7 @@ def test_its_crawl_resumes_and_is_built_with_the_remembered_options(workspace, w
 
 
 def test_its_crawl_flags_are_reused(workspace):
-    flags = with_earlier_flags({"scope": "all"}, workspace)
+    flags = with_earlier_flags({"scope": "all"}, workspace, print)
     assert flags == {"strict_tls": True, "scope": "all", "exclude": ["/login"], "max_depth": "3"}
 
 

@@ -23,12 +23,12 @@ class Cause(msgspec.Struct):
     message: str
 
 
-class Failure(msgspec.Struct):
+class ErrorBody(msgspec.Struct):
     error: Cause
 
 
 def error_json(code: str, message: str) -> bytes:
-    return _encode(Failure(Cause(code, printable(message))))
+    return _encode(ErrorBody(Cause(code, printable(message))))
 
 
 def to_json(answer: Answer) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from aiohttp import web
 from api.asking.snapshots import NoGraphError
 from api.explorer import views
 from api.explorer.rendering import render, stylesheet
-from api.explorer.visit import Ask, Visit
+from api.explorer.screen import Ask, Screen
 from api.live.service import Service
 from crawler.common.errors import YongyaiError
 
@@ -26,10 +26,10 @@ async def handle(request: web.BaseRequest, service: Service, root: str, ask: Ask
         return stylesheet()
     if (view := _VIEWS.get(request.path)) is None:
         return None
-    visit = Visit(request, root, service.state(), ask)
+    screen = Screen(request, root, service.state(), ask)
     try:
-        return await view(visit)
+        return await view(screen)
     except NoGraphError:
-        return render(visit, "waiting", status=200 if request.path == "/" else 503)
+        return render(screen, "waiting", status=200 if request.path == "/" else 503)
     except YongyaiError as error:
-        return render(visit, "error", status=_STATUSES.get(error.code, 503), error=error)
+        return render(screen, "error", status=_STATUSES.get(error.code, 503), error=error)

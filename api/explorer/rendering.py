@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from api.explorer.drawings import DegreePlot, Neighbourhood, short_name
 from api.explorer.language import WORDS
-from api.explorer.visit import Visit
+from api.explorer.screen import Screen
 from api.queries.degrees import Degree
 from api.queries.structure import Structure
 from api.text import printable
@@ -47,8 +47,8 @@ _templates.filters.update(
 _templates.globals.update(DegreePlot=DegreePlot, Neighbourhood=Neighbourhood, style_version=crc32(_STYLE))
 
 
-def render(visit: Visit, template: str, status: int = 200, **values: object) -> web.Response:
-    html = _templates.get_template(f"{template}.html").render(values, visit=visit, t=WORDS[visit.language])
+def render(screen: Screen, template: str, status: int = 200, **values: object) -> web.Response:
+    html = _templates.get_template(f"{template}.html").render(values, screen=screen, t=WORDS[screen.language])
     return web.Response(text=html, status=status, content_type="text/html", headers=_HEADERS)
 
 

@@ -7,94 +7,94 @@ from aiohttp import web
 
 from api.asking.query import MAX_LIMIT
 from api.explorer.rendering import draw_structure, render
-from api.explorer.visit import Listing, Visit
+from api.explorer.screen import Listing, Screen
 from crawler.common import urls
 from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 
 TOP_ROWS = 10
 
 
-async def overview(visit: Visit) -> web.Response:
-    answer, [stats] = await visit.ask("stats", {})
+async def overview(screen: Screen) -> web.Response:
+    answer, [stats] = await screen.ask("stats", {})
     return render(
-        visit,
+        screen,
         "overview",
         graph=answer.graph,
         stats=stats,
-        top=await visit.listing("top", level="host", limit=TOP_ROWS),
-        degrees=await _degrees(visit, all="true"),
+        top=await screen.listing("top", level="host", limit=TOP_ROWS),
+        degrees=await _degrees(screen, all="true"),
     )
 
 
-async def structure(visit: Visit) -> web.Response:
-    level, everything = visit.given.get("level", "page"), visit.given.get("all") == "true"
+async def structure(screen: Screen) -> web.Response:
+    level, everything = screen.given.get("level", "page"), screen.given.get("all") == "true"
     values = {"level": level, "all": everything}
-    answer, [row] = await visit.ask("structure", values)
-    degrees = await _degrees(visit, **values, graph=answer.graph)
+    answer, [row] = await screen.ask("structure", values)
+    degrees = await _degrees(screen, **values, graph=answer.graph)
     if degrees.error:
         raise YongyaiError(degrees.error)
-    figure = draw_structure(row, degrees.rows, level, visit.language)
+    figure = draw_structure(row, degrees.rows, level, screen.language)
     return render(
-        visit, "structure", graph=answer.graph, row=row, level=level, everything=everything, figure=figure
+        screen, "structure", graph=answer.graph, row=row, level=level, everything=everything, figure=figure
     )
 
 
-async def progress(visit: Visit) -> web.Response:
+async def progress(screen: Screen) -> web.Response:
     """The overview frames this, so that a refresh does not wipe what is being typed."""
-    return render(visit, "progress")
+    return render(screen, "progress")
 
 
-async def search(visit: Visit) -> web.Response:
+async def search(screen: Screen) -> web.Response:
     """Words may look like a host (ม.เกษตร, node.js), so the graph decides which they are."""
-    text = visit.given.get("q", "").strip()
+    text = screen.given.get("q", "").strip()
     if not text:
-        return _redirect(visit.link("/"))
+        return _redirect(screen.link("/"))
     if text.lower().startswith(("http://", "https://")):
-        return _redirect(visit.link("/page", url=text))
+        return _redirect(screen.link("/page", url=text))
     if "." in text and urls.pasted(text):
         level = "page" if "/" in text.rstrip("/") else "host"
         with suppress(NotFoundError, UsageError):
-            await visit.ask("node", {"url": text, "level": level})
-            return _redirect(visit.link(f"/{level}", url=text))
-    await visit.ask("stats", {})  # Without a graph, this leads to the waiting page.
-    return render(visit, "search", found=await visit.listing("search", q=text))
+            await screen.ask("node", {"url": text, "level": level})
+            return _redirect(screen.link(f"/{level}", url=text))
+    await screen.ask("stats", {})  # Without a graph, this leads to the waiting page.
+    return render(screen, "search", found=await screen.listing("search", q=text))
 
 
-async def page(visit: Visit) -> web.Response:
-    return await _node(visit, "page")
+async def page(screen: Screen) -> web.Response:
+    return await _node(screen, "page")
 
 
-async def host(visit: Visit) -> web.Response:
-    return await _node(visit, "host")
+async def host(screen: Screen) -> web.Response:
+    return await _node(screen, "host")
 
 
-async def _node(visit: Visit, level: str) -> web.Response:
-    answer, [node] = await visit.ask("node", {"url": visit.given.get("url", ""), "level": level})
-    _, [stats] = await visit.ask("stats", {"level": level, "graph": answer.graph})
+async def _node(screen: Screen, level: str) -> web.Response:
+    answer, [node] = await screen.ask("node", {"url": screen.given.get("url", ""), "level": level})
+    _, [stats] = await screen.ask("stats", {"level": level, "graph": answer.graph})
     pages, anchored = None, node
     if level == "host":  # Only pages have anchors, so a host shows those of its best one.
-        pages = await visit.listing("top", within=node.url, fetched=False, limit=TOP_ROWS)
+        pages = await screen.listing("top", within=node.url, fetched=False, limit=TOP_ROWS)
         anchored = pages.rows[0] if pages.rows else None
     return render(
-        visit,
+        screen,
         "node",
         level=level,
         node=node,
         stats=stats,
         pages=pages,
         anchored=anchored,
-        anchors=anchored and await visit.listing("anchors", url=anchored.url, limit=TOP_ROWS),
-        backlinks=await visit.listing("backlinks", url=node.url, level=level, limit=TOP_ROWS),
-        outlinks=await visit.listing("outlinks", url=node.url, level=level, limit=TOP_ROWS),
+        anchors=anchored and await screen.listing("anchors", url=anchored.url, limit=TOP_ROWS),
+        backlinks=await screen.listing("backlinks", url=node.url, level=level, limit=TOP_ROWS),
+        outlinks=await screen.listing("outlinks", url=node.url, level=level, limit=TOP_ROWS),
     )
 
 
-async def _degrees(visit: Visit, **values: object) -> Listing:
+async def _degrees(screen: Screen, **values: object) -> Listing:
     """All of them, since the highest come last."""
-    first = await visit.listing("degrees", **values, limit=MAX_LIMIT)
+    first = await screen.listing("degrees", **values, limit=MAX_LIMIT)
     rows, cursor = first.rows, first.next
     while cursor:
-        answer, more = await visit.ask("degrees", {**values, "limit": MAX_LIMIT, "cursor": cursor})
+        answer, more = await screen.ask("degrees", {**values, "limit": MAX_LIMIT, "cursor": cursor})
         rows, cursor = [*rows, *more], answer.next
     return replace(first, rows=rows, next=None)
 

@@ -7,7 +7,6 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import addresses
 from api.asking.query import MAX_LIMIT
-from api.live.demo_mark import is_demo
 from api.live.service import Service
 from crawler.common import urls
 from crawler.common.errors import UsageError
@@ -18,7 +17,7 @@ class Nothing(Struct):
     pass
 
 
-class Seeds(Struct):
+class NewSeeds(Struct):
     urls: Annotated[
         list[str], Meta(description="The URLs to crawl from.", min_length=1, max_length=MAX_LIMIT)
     ]
@@ -31,10 +30,9 @@ class Command(NamedTuple):
 
 
 def _add_seeds(service: Service, texts: list[str]) -> None:
-    _refuse_demo(service)
     seeds = [addresses(text)[0] for text in texts]
     for seed in seeds:
-        if not service.allow_private and guard.is_private(urls.host(seed)):
+        if not service.plan.crawl.allow_private and guard.is_private(urls.host(seed)):
             raise UsageError(
                 f"{seed[:200]} is a private address, so no seed was added; "
                 "leave it out, or start the server with --allow-private"
@@ -42,19 +40,9 @@ def _add_seeds(service: Service, texts: list[str]) -> None:
     service.add_seeds(seeds)
 
 
-def _resume(service: Service) -> None:
-    _refuse_demo(service)
-    service.resume()
-
-
-def _refuse_demo(service: Service) -> None:
-    if is_demo(service.workspace):
-        raise UsageError("this server holds the demo's sample web; crawl with `yongyai serve -d FOLDER`")
-
-
 COMMANDS = {
-    "seeds": Command("Add seeds to the crawl: all of them, or none if one is refused.", _add_seeds, Seeds),
+    "seeds": Command("Add seeds to the crawl: all of them, or none if one is refused.", _add_seeds, NewSeeds),
     "pause": Command("Pause the crawl.", Service.pause),
-    "resume": Command("Resume the crawl.", _resume),
+    "resume": Command("Resume the crawl.", Service.resume),
     "build": Command("Build a snapshot that stays.", Service.request_build),
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from api.asking.formats import Failure
+from api.asking.formats import ErrorBody
 from api.asking.query import MAX_LIMIT, Question
 from api.http.control import COMMANDS, Command
 from api.http.questions import PRIVATE, QUESTIONS
@@ -22,7 +22,7 @@ _FORMAT = {"description": "The form of the answer.", "enum": ["json", "csv"], "d
 
 def document(root: str) -> Json:
     """Describe the API as the public reaches it, under the path `root`."""
-    types = list({Failure, ServiceState, *(kind for each in QUESTIONS.values() for kind in each.kinds)})
+    types = list({ErrorBody, ServiceState, *(kind for each in QUESTIONS.values() for kind in each.kinds)})
     schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     references = dict(zip(types, schemas, strict=True))
     state = {"application/json": references[ServiceState]}
@@ -43,7 +43,7 @@ def document(root: str) -> Json:
         "paths": paths,
         "components": {
             "schemas": dict(sorted(components.items())),
-            "responses": {"Error": _response("An error.", {"application/json": references[Failure]})},
+            "responses": {"Error": _response("An error.", {"application/json": references[ErrorBody]})},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }

@@ -3,24 +3,20 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from api.asking.snapshots import Snapshots
 from api.live.rebuilds import Rebuilds
+from api.workspace.demo_mark import refuse_demo
+from api.workspace.plan import TICK_S, Plan, watch
 from crawler.common.errors import YongyaiError
+from crawler.crawl import Crawl
 from crawler.progress import Progress
-from crawler.settings import CrawlSettings
-from graphbuild.settings import BuildSettings
 
-if TYPE_CHECKING:
-    from crawler.crawl import Crawl
-
-_TICK_S = 0.25
 _RETRY_S = 60  # After a crawl has failed or lost the network.
 
 log = logging.getLogger(__name__)
@@ -39,23 +35,15 @@ class ServiceState(msgspec.Struct):
 class Service:
     """It crawls only once it is given seeds or told to resume. `run` acts on the commands."""
 
-    def __init__(
-        self,
-        workspace: Path,
-        crawl: CrawlSettings = CrawlSettings(),  # noqa: B008 - frozen
-        build: BuildSettings = BuildSettings(),  # noqa: B008
-        refresh_every_s: float | None = None,
-        on_crawl: Callable[[], None] = lambda: None,  # Called when a crawl has taken the workspace.
-    ) -> None:
-        self.workspace = workspace
-        self.snapshots = Snapshots(workspace.resolve())  # In full, so that the server can find it in errors.
-        self.allow_private = crawl.allow_private
-        self._settings, self._refresh_every_s = crawl, refresh_every_s
-        self._on_crawl = on_crawl
-        self._rebuilds = Rebuilds(workspace, build)
+    def __init__(self, plan: Plan, refresh_every_s: float | None = None) -> None:
+        self.plan, self.workspace = plan, plan.workspace
+        # An absolute path, so that the server can find it in error messages and hide it.
+        self.snapshots = Snapshots(plan.workspace.resolve())
+        self._refresh_every_s = refresh_every_s
+        self._rebuilds = Rebuilds(plan.workspace, plan.build)
         self._seeds: list[str] = []  # Kept until a run that began with them has saved them.
         self._crawl_at: float | None = None  # When to start the crawler, by `time.monotonic`.
-        self._refreshing = crawl.refresh
+        self._refreshing = plan.crawl.refresh
         self._paused = self._stopping = False
         self._crawl: Crawl | None = None
         self._progress: Progress | None = None
@@ -63,6 +51,7 @@ class Service:
         self._error = ""
 
     def add_seeds(self, addresses: Sequence[str]) -> None:
+        refuse_demo(self.workspace)
         self._seeds += addresses
         self._crawl_at = 0
         if self._crawl:
@@ -73,6 +62,7 @@ class Service:
         self._stop_crawl()
 
     def resume(self) -> None:
+        refuse_demo(self.workspace)
         self._paused, self._crawl_at = False, 0
 
     def request_build(self) -> None:
@@ -103,21 +93,20 @@ class Service:
 
     async def _keep_building(self) -> None:
         while True:
-            await self._rebuilds.step(
-                self._fetched + (self._crawl.progress().new_pages if self._crawl else 0)
-            )
+            in_this_run = self._crawl.progress().new_pages if self._crawl else 0
+            await self._rebuilds.step(self._fetched + in_this_run)
             self.snapshots.close_removed()
-            await asyncio.sleep(_TICK_S)
+            await asyncio.sleep(TICK_S)
 
     async def _keep_crawling(self) -> None:
-        # Seeds are saved even while it is paused or stopping, by a run that stops at once.
+        # New seeds must be saved even when paused or stopping. A crawl that stops at once saves them.
         while not self._stopping:
             self._check_refresh()
             due = self._crawl_at is not None and self._crawl_at <= time.monotonic()
             if due and (self._seeds or not self._paused):
                 await self._try_crawl()
             else:
-                await asyncio.sleep(_TICK_S)
+                await asyncio.sleep(TICK_S)
         if self._seeds:
             await self._try_crawl()
         if self._seeds:
@@ -131,18 +120,13 @@ class Service:
             log.error("The crawl stopped: %s", error, exc_info=not isinstance(error, YongyaiError | OSError))
 
     async def _crawl_once(self) -> None:
-        from crawler.crawl import Crawl
-
         self._crawl_at, self._error, refreshing = None, "", self._refreshing
-        async with Crawl(
-            self.workspace, msgspec.structs.replace(self._settings, refresh=refreshing)
-        ) as crawl:
-            self._on_crawl()
+        async with self.plan.open(refresh=refreshing) as crawl:
             given = len(self._seeds)
             crawl.add_seeds(self._seeds)
             self._crawl = crawl
             try:
-                progress = await self._watch(crawl, refreshing)
+                progress = await watch(crawl, lambda: self._steer_crawl(refreshing))
             finally:
                 self._crawl, self._progress = None, crawl.progress()
                 self._fetched += self._progress.new_pages
@@ -155,15 +139,11 @@ class Service:
                 self._refreshing = False
                 self._refresh_clock.touch()
 
-    async def _watch(self, crawl: "Crawl", refreshing: bool) -> Progress:
-        if self._paused or self._stopping:
-            crawl.stop()
-        running = asyncio.create_task(crawl.run())
-        while (await asyncio.wait([running], timeout=_TICK_S))[1]:
-            self._check_refresh()
-            if self._refreshing and not refreshing:  # A round takes over the queue, so nothing is lost.
-                crawl.stop()
-        return running.result()
+    def _steer_crawl(self, is_refresh: bool) -> None:
+        self._check_refresh()
+        # A refresh that falls due takes over this run's queue, so stopping for it loses nothing.
+        if self._paused or self._stopping or (self._refreshing and not is_refresh):
+            self._stop_crawl()
 
     @property
     def _refresh_clock(self) -> Path:

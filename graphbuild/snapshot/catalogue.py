@@ -12,10 +12,9 @@ from pathlib import Path
 import msgspec
 
 from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError
-from crawler.common.files import read_json, sync, write_json
+from crawler.common.files import read_json, sync
 from crawler.common.lock import exclusive
-from graphbuild.settings import BuildSettings
-from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest, Options
+from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest
 
 GRAPHS = "graphs"
 CACHE = "cache"
@@ -41,6 +40,11 @@ def locate(path: Path, name: str | None = None) -> Path:
     raise NotFoundError("this workspace has no graph yet; run `yongyai crawl SEEDS` or `yongyai build`")
 
 
+def newest(workspace: Path) -> str | None:
+    current = workspace / GRAPHS / CURRENT
+    return current.resolve().name if current.is_dir() else None
+
+
 def cache_of(snapshot: Path) -> Path | None:
     """The cache of the workspace that a snapshot lies in, if it lies in one."""
     return snapshot.parents[1] / CACHE if snapshot.parent.name == GRAPHS else None
@@ -61,25 +65,6 @@ def dated_name(workspace: Path, now: datetime) -> str:
     stamp = f"{now:%Y-%m-%dT%H%M%S}"
     candidates = (stamp if serial == 1 else f"{stamp}-{serial}" for serial in count(1))
     return next(name for name in candidates if not os.path.lexists(workspace / GRAPHS / name))
-
-
-class _Remembered(msgspec.Struct):
-    format: int
-    options: Options
-
-
-def remember_options(workspace: Path, settings: BuildSettings) -> Options:
-    """The options in force: those given now, which are stored, over those given before."""
-    path = workspace / "build.json"
-    options = Options()
-    if path.exists():
-        options = read_json(path, _Remembered, "delete it and give the build's options again").options
-    choices = {name: getattr(settings, name) for name in ("keep_query", "compress")}
-    if given := {name: value for name, value in choices.items() if value is not None}:
-        options = msgspec.structs.replace(options, **given)
-        workspace.mkdir(parents=True, exist_ok=True)
-        write_json(path, _Remembered(FORMAT, options))
-    return options
 
 
 @contextmanager
@@ -123,7 +108,7 @@ def prune_interim(workspace: Path, keep: int) -> None:
                 interim.append(((folder / MANIFEST).stat().st_mtime_ns, folder))
     for _, folder in sorted(interim, reverse=True)[keep:]:
         if not folder.samefile(workspace / GRAPHS / CURRENT):
-            # Renamed first, so that it is whole for as long as it has its name.
+            # Rename it first, so that no reader finds half a snapshot under its name.
             shutil.rmtree(folder.rename(folder.with_name(f".build-{folder.name}")), ignore_errors=True)
 
 

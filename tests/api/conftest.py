@@ -9,6 +9,7 @@ from yarl import URL
 from api.http.server import listening
 from api.live.service import Service
 from api.settings import ServeSettings
+from api.workspace.plan import Plan
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
 from tests.api.sample import PAGES, webbase
@@ -40,7 +41,7 @@ async def serve(workspace):
                 assert response.status == status, await response.text()
                 return await response.json()
 
-        server = listening(service or Service(workspace), ServeSettings(port=0, **settings))
+        server = listening(service or Service(Plan(workspace)), ServeSettings(port=0, **settings))
         get.base = URL(await stack.enter_async_context(server))
         get.session = await stack.enter_async_context(aiohttp.ClientSession(get.base / "api/v1/"))
         get.token = {"Authorization": "Bearer " + (workspace / "token").read_text().strip()}

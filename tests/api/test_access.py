@@ -5,6 +5,7 @@ import base64
 import pytest
 
 from api.live.service import Service
+from api.workspace.plan import Plan
 from crawler.common.errors import UsageError
 from crawler.settings import CrawlSettings
 from crawler.storage import repository, webbase
@@ -51,7 +52,7 @@ async def test_commands_answer_with_the_state(api):
 
 
 async def test_private_seeds_are_refused_unless_allowed(serve, workspace):
-    service = Recording(workspace)
+    service = Recording(Plan(workspace))
     api = await serve(service)
     for seed in ("http://127.0.0.1/", "localhost:81", "http://[::1]/", "http://2130706433/", "file:///seeds"):
         assert await status(api, "POST seeds", json={"urls": ["a.test", seed]}, headers=api.token) == 400

@@ -15,6 +15,7 @@ from api.http.server import listening
 from api.live.service import Service, ServiceState
 from api.queries import QUERIES
 from api.settings import ServeSettings
+from api.workspace.plan import Plan
 from crawler.progress import Progress
 from graphbuild import Graph
 from graphbuild.analysis import degrees
@@ -53,7 +54,7 @@ async def browse(workspace):
             return LexborHTMLParser(await get.response.text())
 
     async with (
-        listening(Service(workspace), ServeSettings(port=0)) as get.base,
+        listening(Service(Plan(workspace)), ServeSettings(port=0)) as get.base,
         aiohttp.ClientSession(get.base) as session,
     ):
         get.session = session
@@ -142,7 +143,7 @@ async def test_a_miss_names_its_cause(browse):
 
 @pytest.mark.parametrize("path", ["/", f"/page?url={HOME}", "/host?url=a.test"])
 async def test_links_stay_under_the_public_path(workspace, path):
-    page = await under_subpath(Service(workspace), path)
+    page = await under_subpath(Service(Plan(workspace)), path)
     links = targets(page, "a:not([rel~=nofollow]), [rel=stylesheet]") + targets(page, "form", "action")
     assert {link[:5] for link in links} == {"/sub/"}
 
@@ -153,7 +154,7 @@ async def test_progress_refreshes_before_the_first_snapshot_and_after(workspace,
             progress = Progress(1234, 1200, 1234, 56, 7, 0, 8.0, {}, {}, "", None)
             return ServiceState(progress, True, False, False, 0, None, "")
 
-    assert "--seeds" in (await under_subpath(Service(tmp_path), "/search?q=x")).text()
+    assert "--seeds" in (await under_subpath(Service(Plan(tmp_path)), "/search?q=x")).text()
     assert targets(await under_subpath(Crawling(workspace), "/"), "iframe", "src") == ["/sub/progress"]
     for folder, path in ((tmp_path, "/"), (workspace, "/progress")):
         page = await under_subpath(Crawling(folder), path)

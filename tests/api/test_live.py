@@ -33,7 +33,7 @@ async def until(condition):
 
 @asynccontextmanager
 async def running(workspace, web, **options):
-    service = Service(workspace, CrawlSettings(proxy=web.proxy, delay=0), **options)
+    service = Service(Plan(workspace, CrawlSettings(proxy=web.proxy, delay=0)), **options)
     task = asyncio.create_task(service.run())
     try:
         yield service

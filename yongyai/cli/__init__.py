@@ -8,7 +8,7 @@ import signal
 import sys
 
 from crawler.common.errors import UsageError, YongyaiError
-from yongyai.cli.terminal import say
+from yongyai.work.console import say
 
 DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 

@@ -17,8 +17,8 @@ from api.settings import FILE_NAME, SECTIONS, flag
 from api.values import Field, fields, suggest
 from crawler.common.errors import UsageError
 from graphbuild.snapshot.level import LevelName
-from yongyai.cli.terminal import DEFAULT_WORKSPACE, DEMO_WORKSPACE
 from yongyai.cli.topic.trial import Trial
+from yongyai.work.console import DEFAULT_WORKSPACE, DEMO_WORKSPACE
 
 QUESTIONS: dict[str, Question] = {**CRAWL_QUESTIONS, **QUERIES}
 

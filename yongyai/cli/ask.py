@@ -6,7 +6,7 @@ from pathlib import Path
 
 from api.asking import formats
 from api.asking.query import Question
-from yongyai.cli.terminal import count, say
+from yongyai.work.console import count, say
 
 
 def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:

@@ -1,16 +1,18 @@
-"""From the parsed command line to the work. Only then is the rest imported: a look-up never loads aiohttp."""
+"""From the parsed command line to the work. Each command imports its own, so a look-up starts quickly."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from api.settings import Settings
 from crawler.common.errors import UsageError
+from graphbuild import Graph
 from graphbuild.settings import BuildSettings
 from yongyai.cli import topic
 from yongyai.cli.arguments import QUESTIONS, parse
 from yongyai.cli.ask import ask
 from yongyai.cli.page import show_page
-from yongyai.cli.terminal import DEFAULT_WORKSPACE
+from yongyai.work.build import build, suggest_queries
+from yongyai.work.console import DEFAULT_WORKSPACE, TERMINAL
 
 
 def run(words: Sequence[str]) -> None:
@@ -26,22 +28,20 @@ def run(words: Sequence[str]) -> None:
 
             demo(chosen, Settings(given), then_serve="no_serve" not in given)
         case "crawl":
-            from yongyai.cli.crawl import crawl_command
+            from yongyai.work.crawl import crawl
 
-            crawl_command(workspace, given)
+            crawl(workspace, given, TERMINAL, then_build="no_build" not in given)
         case "build":
-            from yongyai.cli.build import build_command
-
-            inputs = [Path(word) for word in given.get("inputs", [])]
-            build_command(workspace, inputs, Settings(given, workspace).get(BuildSettings))
+            build(workspace, given.get("inputs", []), Settings(given, workspace).get(BuildSettings), TERMINAL)
+            suggest_queries(workspace, TERMINAL)
         case "serve":
             from yongyai.cli.serve import serve_command
 
             serve_command(workspace, given)
         case "export":
-            from yongyai.cli.export import export_command
+            from yongyai.work.export import export
 
-            export_command(workspace, given)
+            export(Graph.open(workspace, given.pop("graph")), TERMINAL, **given)
         case "topic":
             topic.run(workspace, given)
         # Three questions can do more here than over HTTP, as they have files and a terminal at hand.

@@ -4,40 +4,42 @@ from pathlib import Path
 
 import uvloop
 
-from api.live.demo_mark import claim
 from api.live.service import Service
 from api.queries import QUERIES
 from api.settings import ServeSettings, Settings
+from api.workspace.demo_mark import claim_for_demo
+from api.workspace.plan import Plan
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 from yongyai.cli.ask import ask
-from yongyai.cli.build import build, suggest_queries
-from yongyai.cli.crawl import crawl
 from yongyai.cli.serve import serve
-from yongyai.cli.terminal import DEMO_WORKSPACE, say
 from yongyai.demo.focus import BUDGET, SUBJECT, compare_strategies
 from yongyai.demo.web import sample_web
+from yongyai.work.build import build, suggest_queries
+from yongyai.work.console import DEMO_WORKSPACE, TERMINAL, say
+from yongyai.work.crawl import follow
+from yongyai.work.stopping import OnStop, run_stoppable
 
 
 def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
     workspace = workspace or DEMO_WORKSPACE
-    claim(workspace)
+    claim_for_demo(workspace)
     say("The demo crawls invented Thai sites that are served on this machine.")
-    uvloop.run(_crawl_sample_web(workspace))
-    build(workspace, (), BuildSettings())
+    run_stoppable(lambda on_stop: _crawl_sample_web(workspace, on_stop))
+    build(workspace, (), BuildSettings(), TERMINAL)
     print("\nThe top pages by PageRank:")
     ask(QUERIES["pagerank"], workspace, {"limit": 10})
     uvloop.run(_show_focused_crawl())
     print()
-    suggest_queries(workspace)
+    suggest_queries(workspace, TERMINAL)
     if then_serve:
-        serve(Service(workspace), settings.get(ServeSettings))
+        serve(Service(Plan(workspace)), settings.get(ServeSettings))
 
 
-async def _crawl_sample_web(workspace: Path) -> None:
+async def _crawl_sample_web(workspace: Path, on_stop: OnStop) -> None:
     async with sample_web() as web:
         settings = CrawlSettings(scope="all", proxy=web.proxy, delay=0, per_host=4)
-        await crawl(workspace, web.seeds, settings, flags={})
+        await follow(Plan(workspace, settings), web.seeds, TERMINAL, on_stop)
 
 
 async def _show_focused_crawl() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from api.monitoring import CRAWL_QUESTIONS
 from api.monitoring.page import StoredPage
 from api.text import printable
-from yongyai.cli.terminal import count, say
+from yongyai.work.console import count, say
 
 
 def show_page(workspace: Path, given: Mapping[str, object]) -> None:

@@ -16,56 +16,50 @@ from api.http.openapi import PREFIX
 from api.http.server import listening
 from api.live.service import Service
 from api.settings import ServeSettings, Settings
+from api.workspace.plan import Plan
 from crawler.common.errors import UsageError
-from crawler.crawl import Crawl
-from crawler.settings import CrawlSettings
-from yongyai.cli.crawl import building, load_seeds, opening, refuse_demo
-from yongyai.cli.resume import new_topic, remember_flags, with_earlier_flags
-from yongyai.cli.signals import on_stop_signal
-from yongyai.cli.terminal import say
+from yongyai.work.console import TERMINAL, say
+from yongyai.work.crawl import opening, seeds_of
+from yongyai.work.stopping import OnStop, run_stoppable
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
 
 
 def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
-    given = with_earlier_flags(typed, workspace)
-    settings = Settings(given, workspace)
-    own, crawl = settings.get(ServeSettings), settings.get(CrawlSettings)
-    topic = new_topic(crawl, given, typed)
+    plan = Plan.of(workspace, typed, TERMINAL.list_flags)
+    own = Settings(typed, workspace).get(ServeSettings)
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
-    on_crawl = partial(remember_flags, given, workspace)
-    service = Service(workspace, crawl, building(settings, topic), every_s, on_crawl)
-    if own.seeds or every_s or crawl.refresh or topic:
-        refuse_demo(workspace)
-        service.add_seeds(load_seeds(own.seeds, topic))
-        uvloop.run(_check_crawl(workspace, crawl))
+    service = Service(plan, every_s)
+    if own.seeds or every_s or plan.crawl.refresh or plan.new_topic:
+        service.add_seeds(seeds_of(plan, own.seeds, TERMINAL))
+        uvloop.run(_check_crawl(plan))
     serve(service, own)
 
 
 def serve(service: Service, settings: ServeSettings) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("api").setLevel(logging.INFO)
-    uvloop.run(_serve(service, settings))
+    run_stoppable(partial(_serve, service, settings))
 
 
-async def _check_crawl(workspace: Path, settings: CrawlSettings) -> None:
+async def _check_crawl(plan: Plan) -> None:
     """Fail now, and not in the background, if the crawl cannot start."""
-    async with Crawl(workspace, settings):
-        say(opening(workspace, settings))
+    async with plan.open():
+        say(opening(plan))
 
 
-async def _serve(service: Service, settings: ServeSettings) -> None:
+async def _serve(service: Service, settings: ServeSettings, on_stop: OnStop) -> None:
     try:
         subject = f"graph {service.snapshots.get().name}"
     except NoGraphError as error:
         say("Waiting for a first build" + ("." if settings.seeds else f": {error}"))
         subject = "nothing yet"
-    with on_stop_signal(service.stop):
-        async with listening(service, settings) as base:
-            print(f"Serving {subject} at {base}", flush=True)
-            say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
-            say(_reach(base, settings.public_url))
-            await service.run()
+    on_stop(service.stop)
+    async with listening(service, settings) as base:
+        print(f"Serving {subject} at {base}", flush=True)
+        say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
+        say(_reach(base, settings.public_url))
+        await service.run()
 
 
 def _reach(base: str, public_url: str | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from crawler.common import urls
 from crawler.seeds.lists import read_seeds
-from yongyai.cli.terminal import say
+from yongyai.work.console import say
 
 
 def trusted_hosts(words: str | list[str]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from crawler.storage import repository, webbase
 from crawler.storage.capture import Capture
 from crawler.topic.model import page_text
 from crawler.topic.training import train
-from yongyai.demo.sites import Page, load_content, pages
+from yongyai.demo.sites import SamplePage, load_content, pages
 from yongyai.demo.web import SampleWeb
 
 SUBJECT = "chemistry"
@@ -20,13 +20,13 @@ BUDGET = 80
 STRATEGIES: tuple[Strategy, ...] = ("breadth-first", "link-evidence")
 
 
-class Comparison(NamedTuple):
+class StrategyResults(NamedTuple):
     examples: int
     targets: int  # The pages on the subject that were no examples.
     found: dict[Strategy, int]
 
 
-async def compare_strategies(web: SampleWeb) -> Comparison:
+async def compare_strategies(web: SampleWeb) -> StrategyResults:
     """Learn the subject from one site, and count the pages on it that each strategy finds on the others."""
     content = load_content()
     sections = tuple(site.section(SUBJECT) for site in content.sites)
@@ -40,10 +40,10 @@ async def compare_strategies(web: SampleWeb) -> Comparison:
         train(list(map(_text, positives)), list(map(_text, negatives))).save(topic)
         for strategy in STRATEGIES:
             found[strategy] = len(targets & await _crawl(web, Path(scratch, strategy), topic, strategy))
-    return Comparison(len(positives), len(targets), found)
+    return StrategyResults(len(positives), len(targets), found)
 
 
-def _text(page: Page) -> str:
+def _text(page: SamplePage) -> str:
     head = f"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset={page.charset}".encode()
     return page_text(Capture(page.url, 0, 200, head, page.body))
 

@@ -22,7 +22,7 @@ REDIRECTS = {FORMER_NAME: "http://www.ministry.test/"}
 ROBOTS = "User-agent: *\nDisallow: /staff/\n"
 
 
-class Site(msgspec.Struct):
+class SampleSite(msgspec.Struct):
     host: str
     name: str
     about: str
@@ -50,11 +50,11 @@ class Subject(msgspec.Struct):
 
 
 class Content(msgspec.Struct):
-    sites: list[Site]
+    sites: list[SampleSite]
     subjects: dict[str, Subject]
 
 
-class Page(NamedTuple):
+class SamplePage(NamedTuple):
     url: str
     charset: str
     body: bytes
@@ -64,7 +64,7 @@ def load_content() -> Content:
     return msgspec.toml.decode(files("yongyai.demo").joinpath("content.toml").read_bytes(), type=Content)
 
 
-def pages(content: Content) -> Iterator[Page]:
+def pages(content: Content) -> Iterator[SamplePage]:
     for site in content.sites:
         yield _home(content, site)
         for subject in site.subjects:
@@ -73,7 +73,7 @@ def pages(content: Content) -> Iterator[Page]:
                 yield _article(content, site, subject, topic)
 
 
-def _home(content: Content, site: Site) -> Page:
+def _home(content: Content, site: SampleSite) -> SamplePage:
     sections = [(site.section(subject), content.subjects[subject].name) for subject in site.subjects]
     friends = [(other.home, other.name) for other in content.sites if other.host in site.friends]
     body = (
@@ -85,13 +85,13 @@ def _home(content: Content, site: Site) -> Page:
     return _page(site, site.home, site.name, body)
 
 
-def _section(content: Content, site: Site, subject: str) -> Page:
+def _section(content: Content, site: SampleSite, subject: str) -> SamplePage:
     name, topics = content.subjects[subject].name, content.subjects[subject].topics
     articles = [(site.article(subject, topic), site.headline.format(topic)) for topic in topics]
     return _page(site, site.section(subject), f"{name} | {site.name}", _link_list(f"รวมเรื่อง{name}", articles))
 
 
-def _article(content: Content, site: Site, subject: str, topic: str) -> Page:
+def _article(content: Content, site: SampleSite, subject: str, topic: str) -> SamplePage:
     """An article links to its neighbours in the section, and to its topic on another site."""
     url = site.article(subject, topic)
     random = Random(url)
@@ -99,7 +99,7 @@ def _article(content: Content, site: Site, subject: str, topic: str) -> Page:
     related = random.sample([other for other in facts if other != topic], RELATED_ARTICLES)
     source = random.choice([other for other in content.sites if subject in other.subjects and other != site])
 
-    def link(to: Site, topic: str) -> str:
+    def link(to: SampleSite, topic: str) -> str:
         anchor = random.choice(ANCHORS).format(topic=topic, site=to.name)
         return f'<a href="{to.article(subject, topic)}">{anchor}</a>'
 
@@ -117,7 +117,7 @@ def _link_list(heading: str, links: Iterable[tuple[str, str]]) -> str:
     return f"<h2>{heading}</h2>\n<ul>\n{items}</ul>\n"
 
 
-def _page(site: Site, url: str, title: str, body: str) -> Page:
+def _page(site: SampleSite, url: str, title: str, body: str) -> SamplePage:
     html = f"""<!doctype html>
 <html lang="th">
 <meta charset="{site.charset}">
@@ -128,4 +128,4 @@ def _page(site: Site, url: str, title: str, body: str) -> Page:
 <footer>{site.name}</footer>
 </html>
 """
-    return Page(url, site.charset, html.encode(site.charset))
+    return SamplePage(url, site.charset, html.encode(site.charset))

@@ -16,9 +16,9 @@ from graphbuild import Graph
 from graphbuild.analysis import experiment
 from graphbuild.analysis.experiment import Point, Split
 from yongyai.cli.figure import check_figure_path, save_figure
-from yongyai.cli.terminal import count, say
 from yongyai.cli.topic.plot import plot
 from yongyai.cli.topic.trial import Trial
+from yongyai.work.console import count, say
 
 _TABLE_STEPS = 10  # Rows for each strategy. JSON and CSV have one for every fetch.
 

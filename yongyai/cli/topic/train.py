@@ -18,8 +18,8 @@ from crawler.examples.reader import Example, Reader
 from crawler.settings import CrawlSettings
 from crawler.topic import training
 from crawler.topic.model import Topic
-from yongyai.cli.crawl import load_seeds
-from yongyai.cli.terminal import command, count, say
+from yongyai.work.console import TERMINAL, command, count, say
+from yongyai.work.crawl import load_seeds
 
 _ENOUGH_DRAWN = 40  # With fewer from the repository, a walk adds to them.
 _FEATURES_SHOWN = 20
@@ -62,7 +62,7 @@ def train(
     if (workspace / "repository").is_dir():  # A topic would widen that crawl, and change what its nodes are.
         workspace = Path(f"{workspace.resolve().name}-{output.stem}")
     proxy = ", with your --proxy" if settings.proxy else ""
-    print(printable(f"Saved {output}. Next: `{command(crawl, workspace)}`{proxy}."))
+    print(printable(f"Saved {output}. Next: {command(crawl, workspace)}{proxy}."))
 
 
 def score(model: Path, sources: Sequence[str], settings: CrawlSettings) -> None:
@@ -89,7 +89,7 @@ def _reader(settings: CrawlSettings) -> Iterator[Reader]:
 
 
 def _fetch(sources: Sequence[str], reader: Reader) -> list[Example]:
-    addresses = load_seeds(sources, None)
+    addresses = load_seeds(sources, TERMINAL)
     say(f"Fetching {count(len(addresses), 'page')}.")
     return reader.fetch(addresses)
 
@@ -97,7 +97,7 @@ def _fetch(sources: Sequence[str], reader: Reader) -> list[Example]:
 def _examples(source: str, kind: str, reader: Reader) -> list[Example]:
     pages = reader.read(Path(source)) if Path(source).is_dir() else _fetch([source], reader)
     firsts: dict[str, str] = {}
-    for number, page in enumerate(pages):  # A copy would be tested on the model that had learnt it.
+    for number, page in enumerate(pages):  # Copies would make cross-validation look too good.
         if not page.failure and (first := firsts.setdefault(page.text, page.name)) != page.name:
             pages[number] = Example(page.name, failure=f"the same text as {first}")
     usable = _usable(pages)

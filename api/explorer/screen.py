@@ -28,7 +28,7 @@ class Listing:
     error: str = ""
 
 
-class Visit:
+class Screen:
     def __init__(self, request: web.BaseRequest, root: str, state: ServiceState, ask: Ask) -> None:
         self.root, self.state, self.ask = root, state, ask
         self.path, self.given = request.path, dict(request.query)

@@ -7,12 +7,13 @@ from crawler.common.errors import UsageError
 _MARK = "demo.txt"
 
 
-def is_demo(workspace: Path) -> bool:
-    return (workspace / _MARK).is_file()
+def refuse_demo(workspace: Path) -> None:
+    if (workspace / _MARK).is_file():
+        raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
 
 
-def claim(workspace: Path) -> None:
-    if is_demo(workspace):
+def claim_for_demo(workspace: Path) -> None:
+    if (workspace / _MARK).is_file():
         return
     if (workspace / "repository").exists() or (workspace / "graphs").exists():
         raise UsageError(f"{workspace} holds a real crawl or graph; give the demo another folder with -d")

@@ -1,0 +1,49 @@
+"""A build, with its progress and its closing summary."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from graphbuild.settings import BuildSettings
+from yongyai.work.console import Console, command, count, tally
+
+
+def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, console: Console) -> str:
+    """Return the new snapshot's name."""
+    import graphbuild.build  # It loads pyarrow, which a crawl can do without.
+
+    started = time.monotonic()
+    with console.status_line() as show:
+
+        def show_stage(stage: str, done: int, total: int) -> None:
+            show(stage + (f" {done / total:.0%}" if total else ""))
+
+        manifest = graphbuild.build.build(workspace, list(map(Path, inputs)), settings, show_stage)
+    for damage in manifest.damage:
+        partly = f"damaged at offset {damage.offset} ({damage.reason}); the rest is used"
+        console.say(f"{damage.path}: {damage.reason if damage.offset is None else partly}.")
+    if not (ranking := manifest.pagerank).converged:
+        console.say(
+            f"PageRank did not converge: after {ranking.iterations:,} iterations its residual is "
+            f"{ranking.residual:.1e}, so the scores are approximate."
+        )
+    counts = manifest.counts
+    console.report(
+        f"Built graph {manifest.name} in {time.monotonic() - started:,.1f} s: {count(counts.nodes, 'node')} "
+        f"({counts.fetched:,} fetched), {count(counts.edges, 'edge')}, {count(counts.hosts, 'host')}."
+    )
+    if manifest.scheduling is not None:
+        console.report(f"Scheduling took {manifest.scheduling:.1%} of the time.")
+    if counts.merged:
+        console.report(
+            f"{count(counts.merged, 'page')} merged with others that differ only in their query; "
+            f"{command('build --keep-query', workspace)} keeps them apart."
+        )
+    if dropped := tally(manifest.dropped):
+        console.report(f"Left out: {dropped}.")
+    return manifest.name
+
+
+def suggest_queries(workspace: Path, console: Console) -> None:
+    commands = (command(words, workspace) for words in ("serve", "pagerank", "backlinks URL"))
+    console.report("Next: {}, or ask here with {} and {}.".format(*commands))

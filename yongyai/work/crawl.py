@@ -1,0 +1,118 @@
+"""A crawl, from its seeds to its closing summary."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from api.workspace.demo_mark import refuse_demo
+from api.workspace.plan import Plan, watch
+from crawler.common.errors import UsageError, YongyaiError
+from crawler.progress import Progress
+from crawler.report import reading
+from crawler.seeds.lists import read_seeds
+from graphbuild.snapshot.catalogue import check_name, newest
+from yongyai.work.build import build, suggest_queries
+from yongyai.work.console import Console, command, count, tally
+from yongyai.work.stopping import OnStop, run_stoppable
+
+
+def crawl(workspace: Path, typed: Mapping[str, Any], console: Console, *, then_build: bool) -> Progress:
+    """Crawl from `typed["seeds"]`, or resume. An interrupt ends it cleanly, as a KeyboardInterrupt."""
+    refuse_demo(workspace)
+    plan = Plan.of(workspace, typed, console.list_flags)
+    if then_build and plan.build.name is not None:
+        check_name(workspace, plan.build.name)  # Now, and not after hours of crawling.
+    seeds = seeds_of(plan, typed.get("seeds", []), console)
+    if not seeds and not (workspace / "repository").is_dir():
+        raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
+    if plan.settings_file:
+        console.say(f"Settings from {plan.settings_file}.")
+    progress = run_stoppable(partial(follow, plan, seeds, console))
+    if not then_build:
+        console.report(f"Next: {command('build', workspace)}.")
+        return progress
+    earlier = newest(workspace)
+    name = build(workspace, (), plan.build, console)
+    if earlier and plan.crawl.refresh:
+        console.report(f"{command(f'diff {earlier} {name}', workspace)} tells what has changed.")
+    if plan.crawl.topic:
+        console.report(f"{command('top --by topic', workspace)} lists the best pages on the topic.")
+    suggest_queries(workspace, console)
+    return progress
+
+
+def seeds_of(plan: Plan, sources: Sequence[str], console: Console) -> list[str]:
+    if sources:
+        return load_seeds(sources, console)
+    return list(plan.new_topic.examples) if plan.new_topic else []
+
+
+def load_seeds(sources: Sequence[str], console: Console) -> list[str]:
+    seeds = read_seeds(sources)
+    for source, line, text in seeds.rejected:
+        console.say(f"{source}, line {line}: no usable address in {text[:100]!r}")
+    console.say(f"Read {count(len(seeds.urls), 'seed')}; {count(len(seeds.rejected), 'line')} rejected.")
+    return seeds.urls
+
+
+def opening(plan: Plan) -> str:
+    budget = count(plan.crawl.max_pages, "page") if plan.crawl.max_pages else "none"
+    doing = "Refreshing" if plan.crawl.refresh else "Crawling into"
+    return f"{doing} {plan.workspace}. Scope: {plan.crawl.scope}. Budget: {budget}."
+
+
+async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: OnStop) -> Progress:
+    """Run the plan's crawl with live progress, and report how it ended."""
+    started = time.monotonic()
+    async with plan.open() as running:
+        on_stop(running.stop)
+        anonymous = plan.crawl.delay and not plan.crawl.contact
+        hint = " Let site owners reach you with --contact EMAIL." if anonymous else ""
+        console.say(f"{opening(plan)} Ctrl-C stops safely.{hint}")
+        running.add_seeds(seeds)
+        with console.status_line() as show:
+            progress = await watch(running, lambda: show(_status(running.progress())))
+        with reading(plan.workspace) as report:
+            missed_seeds = sum(seed.outcome not in ("fetched", "queued") for seed in report.seeds())
+    for line in _summary(plan.workspace, progress, missed_seeds, time.monotonic() - started):
+        console.report(line)
+    if progress.ended == "stopped":
+        raise KeyboardInterrupt
+    if progress.ended == "offline":
+        raise YongyaiError("the network was down for longer than --max-outage; run the same command to go on")
+    return progress
+
+
+def _status(progress: Progress) -> str:
+    return (
+        f"{count(progress.pages, 'page')}, {progress.rate:,.1f}/s, {progress.queued:,} queued, "
+        f"{count(progress.sites, 'site')}, {progress.bytes / 1e6:,.1f} MB: {progress.state}"
+    )
+
+
+def _summary(workspace: Path, progress: Progress, missed_seeds: int, elapsed_s: float) -> Iterator[str]:
+    reasons, parked = tally(progress.counts), tally(progress.parked)
+    details = command("status", workspace)
+    if not progress.good_pages and progress.ended != "stopped":
+        advice = f"check the seeds, the network and any --proxy; {details} has each seed's outcome"
+        raise YongyaiError(
+            f"nothing could be fetched ({', '.join(filter(None, (reasons, parked))) or 'no seeds'}); {advice}"
+        )
+    yield (
+        f"Fetched {count(progress.new_pages, 'page')} in {elapsed_s:,.1f} s. The repository holds "
+        f"{count(progress.pages, 'page')} from {count(progress.sites, 'site')}; {progress.queued:,} queued."
+    )
+    if reasons:
+        yield f"Skipped or failed: {reasons}."
+    if parked:
+        yield f"Kept for a later run, on sites that were set aside: {parked}."
+    if missed_seeds:
+        yield f"{count(missed_seeds, 'seed')} gave no page; {details} says which, and why."
+    elif parked:
+        yield f"{details} lists those sites."
+    if progress.ended == "budget":
+        yield "The page budget is spent. To go on, run the same command with a larger --max-pages."
+    if progress.ended == "stopped" and progress.good_pages:
+        yield f"To ask about these pages now, run {command('build', workspace)}."
