@@ -59,7 +59,7 @@ async def test_private_seeds_are_refused_unless_allowed(serve, workspace):
     assert await status(api, "POST seeds", data={"urls": "a.test"}, headers=api.token) == 200
     assert service.added == ("http://a.test/",)
 
-    service = Recording(workspace, CrawlSettings(allow_private=True))
+    service = Recording(Plan(workspace, CrawlSettings(allow_private=True)))
     await status(await serve(service), "POST seeds", json={"urls": ["http://127.0.0.1/"]}, headers=api.token)
     assert service.added == ("http://127.0.0.1/",)
 

@@ -11,6 +11,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from api.live.service import Service
+from api.workspace.plan import Plan
 from crawler.settings import CrawlSettings
 from graphbuild import Graph
 from graphbuild.build import build

@@ -11,16 +11,13 @@ import msgspec
 from msgspec import inspect
 
 from api.asking.query import Question
-from api.monitoring import CRAWL_QUESTIONS
-from api.queries import QUERIES
+from api.questions import QUESTIONS
 from api.settings import FILE_NAME, SECTIONS, flag
 from api.values import Field, fields, suggest
 from crawler.common.errors import UsageError
 from graphbuild.snapshot.level import LevelName
 from yongyai.cli.topic.trial import Trial
 from yongyai.work.console import DEFAULT_WORKSPACE, DEMO_WORKSPACE
-
-QUESTIONS: dict[str, Question] = {**CRAWL_QUESTIONS, **QUERIES}
 
 _LISTS = {"crawl": "seeds", "build": "inputs", **dict.fromkeys(QUESTIONS, "subjects")}
 _FETCHING = (
@@ -189,7 +186,7 @@ def _add_query(parser: argparse.ArgumentParser, query: Question) -> None:
 
 
 def _add_structure(parser: argparse.ArgumentParser) -> None:
-    _add_query(parser, QUERIES["structure"])
+    _add_query(parser, QUESTIONS["structure"])
     parser.add_argument("--svg", type=Path, metavar="FILE", help="Also save a figure.")
 
 
@@ -224,5 +221,5 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "export": ("Write the graph in a format that other tools read.", _add_export),
     "topic": ("Train a topic for a focused crawl, score pages by it, or evaluate it.", _add_topic),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
-    "structure": (QUERIES["structure"].description, _add_structure),
+    "structure": (QUESTIONS["structure"].description, _add_structure),
 }

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from api.questions import QUESTIONS
 from api.settings import Settings
 from crawler.common.errors import UsageError
 from graphbuild import Graph
 from graphbuild.settings import BuildSettings
 from yongyai.cli import topic
-from yongyai.cli.arguments import QUESTIONS, parse
+from yongyai.cli.arguments import parse
 from yongyai.cli.ask import ask
 from yongyai.cli.page import show_page
 from yongyai.work.build import build, suggest_queries

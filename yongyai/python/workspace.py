@@ -1,0 +1,135 @@
+"""The way into yongyai from Python."""
+
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from api.settings import Settings
+from crawler.common.errors import UsageError
+from crawler.progress import Progress
+from crawler.settings import CrawlSettings, Strategy
+from graphbuild.settings import BuildSettings
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.level import LevelName
+from yongyai.python.arguments import PathName, Sources, Texts, documented, given, listed
+from yongyai.python.consoles import choose_console
+from yongyai.python.pages import FetchedPage, fetched_pages
+from yongyai.python.queries import Queries
+from yongyai.python.shadowing import refuse_shadowing
+from yongyai.python.wording import errors_in_python
+from yongyai.work.build import build
+from yongyai.work.console import DEFAULT_WORKSPACE
+
+
+class Workspace(Queries):
+    """A folder that holds a crawl and the graphs built from it. The `yongyai` command works in it too.
+
+    Methods and parameters have the names of the commands and flags. A setting that is left as None comes
+    from what the workspace remembers, from `yongyai.toml`, or from its default, as on the command line.
+    """
+
+    def __init__(self, path: PathName = DEFAULT_WORKSPACE) -> None:
+        self.folder = Path(path).expanduser().absolute()  # A later `chdir` must not move it.
+        if self.folder.exists() and not self.folder.is_dir():
+            raise UsageError(f"{path} is a file; a workspace is a folder")
+        super().__init__(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.folder)!r})"
+
+    @documented(CrawlSettings)
+    def crawl(
+        self,
+        seeds: Sources | None = None,
+        *,
+        scope: Literal["thai", "seeds", "all"] | None = None,
+        topic: PathName | None = None,
+        strategy: Strategy | None = None,
+        include: Texts | None = None,
+        exclude: Texts | None = None,
+        max_pages: int | None = None,
+        max_depth: int | None = None,
+        domain_pages: int | None = None,
+        domain_hosts: int | None = None,
+        max_repeats: int | None = None,
+        refresh: bool | None = None,
+        contact: str | None = None,
+        delay: float | None = None,
+        address_delay: float | None = None,
+        per_host: int | None = None,
+        concurrency: int | None = None,
+        timeout: float | None = None,
+        max_outage: int | None = None,
+        min_free: int | None = None,
+        proxy: str | None = None,
+        allow_private: bool | None = None,
+        strict_tls: bool | None = None,
+        config: PathName | None = None,
+    ) -> Progress:
+        """Crawl from `seeds`, which are URLs and files that list them. With none, resume the last crawl.
+
+        An interrupt stores what has arrived, and then raises KeyboardInterrupt. Call `build` afterwards
+        to get a graph. `config` names a settings file in place of `yongyai.toml`.
+        """
+        typed = given(locals(), CrawlSettings) | {"seeds": listed("seeds", () if seeds is None else seeds)}
+        refuse_shadowing()
+        from yongyai.work.crawl import crawl  # It loads aiohttp, which queries do not need.
+
+        with errors_in_python():
+            return crawl(self.folder, typed, choose_console(), then_build=False)
+
+    @documented(BuildSettings)
+    def build(
+        self,
+        inputs: Sources = (),
+        *,
+        name: str | None = None,
+        keep_query: bool | None = None,
+        compress: bool | None = None,
+        workers: int | None = None,
+        memory: str | None = None,
+        from_scratch: bool | None = None,
+        as_of: str | date | None = None,
+        cluster: str | None = None,
+        config: PathName | None = None,
+    ) -> str:
+        """Build a snapshot of the graph, make it the current one, and return its name.
+
+        `inputs` are WebBase, WARC or link-list files or folders to build from, in place of the crawl.
+        `config` names a settings file in place of `yongyai.toml`.
+        """
+        typed = given(locals(), BuildSettings)
+        refuse_shadowing()
+        with errors_in_python():
+            settings = Settings(typed, self.folder).get(BuildSettings)
+            return build(self.folder, listed("inputs", inputs), settings, choose_console())
+
+    def export(
+        self,
+        format: Literal["tsv", "parquet", "haveliwala", "jsonl", "mtx", "graphml"],
+        output: PathName,
+        *,
+        graph: str | None = None,
+        level: LevelName = "page",
+        top: int | None = None,
+    ) -> int:
+        """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes."""
+        from yongyai.work.export import export  # It loads pyarrow.
+
+        with errors_in_python():
+            return export(self.graph(graph), choose_console(), format, Path(output), level, top)
+
+    def graph(self, name: str | None = None) -> Graph:
+        """The newest snapshot, or the one called `name`, for work on whole arrays or in other libraries."""
+        with errors_in_python():
+            return self._snapshots.get(name)
+
+    def pages(self, *, graph: str | None = None) -> Iterator[FetchedPage]:
+        """Yield the page of each fetched node, with its `url`, `html` and `text`, in the order stored.
+
+        A page without text says why in its `note`. If some pages are no longer on the disk, NotFoundError
+        is raised after all the others have been given.
+        """
+        refuse_shadowing()
+        return fetched_pages(self.graph(graph))
