@@ -1,4 +1,4 @@
-"""The one road from what people type (flags, query strings, forms, JSON, TOML) to typed values."""
+"""Checking what people type (flags, query strings, forms, JSON, TOML), and turning it into typed values."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -14,7 +14,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 
 class Field(NamedTuple):
-    """A parameter or a setting, as the ways in need to know it."""
+    """A parameter or a setting, as the command line, HTTP and Python need to know it."""
 
     name: str
     type: inspect.Type  # without its `| None`

@@ -116,7 +116,7 @@ def test_a_newer_format_is_refused_and_nothing_is_changed(workspace, web, file, 
     ways = {
         "open": Graph.open,
         "crawl": crawl,
-        "resume": partial(with_earlier_flags, {}),
+        "resume": partial(with_earlier_flags, {}, announce=print),
         "build": build,
         "status": status,
         "page": partial(page, url=HOME),

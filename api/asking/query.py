@@ -18,6 +18,7 @@ from api.asking import cursors
 from api.asking.snapshots import Snapshots
 from api.values import convert
 from graphbuild import Graph
+from graphbuild.storage.columns import Array
 
 Row = TypeVar("Row", bound=msgspec.Struct)
 
@@ -25,18 +26,29 @@ DEFAULT_LIMIT = 20
 MAX_LIMIT = 1000
 BLOCK_ROWS = 10_000
 
+_Limit = Annotated[int, Meta(description="How many rows to give.", ge=0)]
+_Cursor = Annotated[str | None, Meta(description="`next` from the answer before.")]
+_Snapshot = Annotated[str | None, Meta(description="The snapshot to ask, if not the newest.")]
+_Old = Annotated[str, Meta(description="The earlier snapshot: the name of its folder in graphs/.")]
+_New = Annotated[str, Meta(description="The later one, or `current`.")]
+
 
 @dataclass(slots=True)
 class Rows(Generic[Row]):
     """All the rows of a query. Only those that are asked for get made."""
 
     total: int
-    read: Callable[[int, int], Sequence[Row]]  # from an offset, at most so many
-    kinds: tuple[type[Row], ...] = ()  # which of the query's row types these are, if not any of them
+    read: Callable[[int, int], Sequence[Row]]  # Takes an offset and the greatest number of rows to make.
+    kinds: tuple[type[Row], ...] = ()  # The types of these rows. Empty means all that the query declares.
 
     @staticmethod
     def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":
         return Rows(len(rows), lambda offset, limit: rows[offset : offset + limit], kinds)
+
+    @staticmethod
+    def each(numbers: Array | range, row: Callable[[int], Row], *kinds: type[Row]) -> "Rows[Row]":
+        """A row for each of some numbers, such as node ids."""
+        return Rows(len(numbers), lambda at, limit: [row(int(n)) for n in numbers[at : at + limit]], kinds)
 
 
 @dataclass(slots=True)
@@ -90,9 +102,7 @@ class Question:
         return msgspec.defstruct(self.name, [*own, *self._shared()], kw_only=True)
 
     def _shared(self) -> list[tuple[str, Any, object]]:
-        return [
-            ("limit", Annotated[int, Meta(description="How many rows to give.", ge=0)], self._default_limit)
-        ]
+        return [("limit", _Limit, self._default_limit)]
 
     def answer_in(self, workspace: Path, values: Mapping[str, object]) -> Answer:
         """Answer for `values` as they were typed. A limit of 0 means all rows."""
@@ -117,31 +127,15 @@ class Query(Question):
     """About a snapshot."""
 
     def _shared(self) -> list[tuple[str, Any, object]]:
-        return [
-            (
-                "graph",
-                Annotated[str | None, Meta(description="The snapshot to ask, if not the newest.")],
-                None,
-            ),
-            *super()._shared(),
-            ("cursor", Annotated[str | None, Meta(description="`next` from the answer before.")], None),
-        ]
+        return [("graph", _Snapshot, None), *super()._shared(), ("cursor", _Cursor, None)]
+
+    def _bind(self, snapshots: Snapshots, own: list[Any]) -> tuple[object, Callable[[Graph], Rows[Any]]]:
+        """Return what identifies the question in a cursor, and the function that puts it to a graph."""
+        return (self.name, own), lambda graph: self._function(graph, *own)
 
     def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
         *own, name, limit, cursor = msgspec.structs.astuple(given)
-        return self._paged(
-            snapshots, name, (self.name, own), limit, cursor, lambda graph: self._function(graph, *own)
-        )
-
-    def _paged(
-        self,
-        snapshots: Snapshots,
-        name: str | None,
-        question: object,
-        limit: int,
-        cursor: str | None,
-        ask: Callable[[Graph], Rows[Any]],
-    ) -> Callable[[], Answer]:
+        question, ask = self._bind(snapshots, own)
         if cursor:
             graph, start = cursors.resume(cursor, question, snapshots, name)
         else:
@@ -170,23 +164,12 @@ class Comparison(Query):
 
     def _shared(self) -> list[tuple[str, Any, object]]:
         _, *paging = super()._shared()
-        return [
-            (
-                "old",
-                Annotated[str, Meta(description="The earlier snapshot: the name of its folder in graphs/.")],
-                msgspec.NODEFAULT,
-            ),
-            ("new", Annotated[str, Meta(description="The later one, or `current`.")], msgspec.NODEFAULT),
-            *paging,
-        ]
+        return [("old", _Old, msgspec.NODEFAULT), ("new", _New, msgspec.NODEFAULT), *paging]
 
-    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
-        *own, old_name, name, limit, cursor = msgspec.structs.astuple(given)
+    def _bind(self, snapshots: Snapshots, own: list[Any]) -> tuple[object, Callable[[Graph], Rows[Any]]]:
+        *own, old_name = own
         old = snapshots.get(old_name)
-        question = self.name, own, old.name, old.manifest.created
-        return self._paged(
-            snapshots, name, question, limit, cursor, lambda new: self._function(old, new, *own)
-        )
+        return (self.name, own, old.name, old.manifest.created), lambda new: self._function(old, new, *own)
 
 
 def _columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:

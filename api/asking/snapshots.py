@@ -9,7 +9,7 @@ from graphbuild import Graph
 from graphbuild.snapshot.catalogue import CURRENT, GRAPHS, names
 
 MAX_OPEN = 4
-RECHECK_S = 0.02  # Looking at all of a snapshot's files takes as long as a whole look-up.
+RECHECK_S = 0.02  # How often to check a snapshot's files. One check costs as much as a look-up.
 
 
 class NoGraphError(NotFoundError):

@@ -1,5 +1,7 @@
 """The explorer: the queries' answers as pages for people, rendered on the server and free of scripts."""
 
+from collections.abc import Awaitable, Callable
+
 from aiohttp import web
 
 from api.asking.snapshots import NoGraphError
@@ -9,13 +11,13 @@ from api.explorer.screen import Ask, Screen
 from api.live.service import Service
 from crawler.common.errors import YongyaiError
 
-_VIEWS = {
+_VIEWS: dict[str, Callable[[Screen], Awaitable[web.Response]]] = {
     "/": views.overview,
     "/progress": views.progress,
     "/search": views.search,
     "/structure": views.structure,
-    "/page": views.page,
-    "/host": views.host,
+    "/page": lambda screen: views.node(screen, "page"),
+    "/host": lambda screen: views.node(screen, "host"),
 }
 _STATUSES = {"bad_request": 400, "not_found": 404}
 

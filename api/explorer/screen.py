@@ -1,4 +1,4 @@
-"""One request to the explorer: its language, its questions, and the addresses that it links to."""
+"""One screen of the explorer: its language, its questions, and the addresses that it links to."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field

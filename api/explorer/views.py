@@ -60,15 +60,7 @@ async def search(screen: Screen) -> web.Response:
     return render(screen, "search", found=await screen.listing("search", q=text))
 
 
-async def page(screen: Screen) -> web.Response:
-    return await _node(screen, "page")
-
-
-async def host(screen: Screen) -> web.Response:
-    return await _node(screen, "host")
-
-
-async def _node(screen: Screen, level: str) -> web.Response:
+async def node(screen: Screen, level: str) -> web.Response:
     answer, [node] = await screen.ask("node", {"url": screen.given.get("url", ""), "level": level})
     _, [stats] = await screen.ask("stats", {"level": level, "graph": answer.graph})
     pages, anchored = None, node
@@ -90,7 +82,7 @@ async def _node(screen: Screen, level: str) -> web.Response:
 
 
 async def _degrees(screen: Screen, **values: object) -> Listing:
-    """All of them, since the highest come last."""
+    """Read every page of the answer, because the highest degrees come last."""
     first = await screen.listing("degrees", **values, limit=MAX_LIMIT)
     rows, cursor = first.rows, first.next
     while cursor:

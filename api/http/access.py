@@ -22,7 +22,7 @@ PREFLIGHT = {
     "Access-Control-Max-Age": "3600",
 }
 
-# No one else's DNS has a say in these, so a page cannot rebind them to this machine.
+# These hosts need no DNS look-up, so a DNS rebinding attack cannot use them.
 _FIXED_HOST = re.compile(r"(\d+\.\d+\.\d+\.\d+|\[[\da-f:.]+\]|localhost)?(:\d*)?", re.IGNORECASE)
 
 
@@ -56,18 +56,16 @@ class Access:
 
 
 def _web_url(text: str, flag: str) -> URL:
-    try:
+    with suppress(ValueError):
         url = URL(text.strip())
         if url.scheme in ("http", "https") and url.host and not (url.query or url.fragment or url.user):
             return url
-    except ValueError:
-        pass
     raise UsageError(f"{flag} cannot be {text[:100]!r}; write it like https://graph.example.ac.th")
 
 
 def token(workspace: Path) -> str:
     """The workspace's token, made if there is none. Only its owner can read the file."""
-    if (workspace / MANIFEST).exists():  # A lone snapshot is passed on, and has no crawl to control.
+    if (workspace / MANIFEST).exists():  # A snapshot's own folder has no crawl, and may be shared.
         return ""
     workspace.mkdir(parents=True, exist_ok=True)
     with os.fdopen(os.open(workspace / TOKEN_FILE, os.O_RDWR | os.O_CREAT, 0o600), "r+") as file:

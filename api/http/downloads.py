@@ -58,21 +58,21 @@ def download(request: web.BaseRequest, graph: Graph, name: str) -> web.StreamRes
 @keep_last(4)
 def _descriptions(graph: Graph) -> dict[str, bytes]:
     """The two files that can name local paths, with those cut down to their last part."""
-    inputs = msgspec.json.encode([replace(file, path=_unplaced(file.path)) for file in graph.inputs])
+    inputs = msgspec.json.encode([replace(file, path=_without_folder(file.path)) for file in graph.inputs])
     manifest = replace(
         graph.manifest,
-        damage=[replace(place, path=_unplaced(place.path)) for place in graph.manifest.damage],
+        damage=[replace(place, path=_without_folder(place.path)) for place in graph.manifest.damage],
         files=graph.manifest.files | {_INPUTS: File(len(inputs), sha256(inputs).hexdigest())},
     )
     return {_INPUTS: inputs, MANIFEST: msgspec.json.encode(manifest)}
 
 
-def _unplaced(path: str) -> str:
+def _without_folder(path: str) -> str:
     return Path(path).name if Path(path).is_absolute() else path
 
 
 def _check_range(request: web.BaseRequest, size: int) -> None:
-    """aiohttp would refuse it too, but with no body."""
+    """aiohttp would refuse a bad range too, but without saying why."""
     with suppress(ValueError):
         if (start := request.http_range.start) is None or max(start, 0) < size:
             return

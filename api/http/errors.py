@@ -50,7 +50,7 @@ def internal(cause: BaseException | None) -> HttpError:
 
 
 def public(error: YongyaiError, workspace: Path) -> HttpError:
-    """`error` without local paths. What the asker cannot mend goes to the log alone."""
+    """`error` without local paths. A failure on the server's side is only logged."""
     if isinstance(error, HttpError):
         return error
     if error.code not in STATUSES:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from aiohttp import web
 
+from api import questions
 from api.asking.formats import to_csv, to_json
 from api.asking.query import MAX_LIMIT, Answer, Query, Question
 from api.asking.snapshots import Snapshots
@@ -13,14 +14,12 @@ from api.http.downloads import graphs
 from api.http.errors import INERT, JSON, public
 from api.http.requests import request_values
 from api.http.slow import SlowWork
-from api.monitoring import CRAWL_QUESTIONS
-from api.queries import QUERIES
 from api.values import convert
 from crawler.common.errors import UsageError, YongyaiError
 
 T = TypeVar("T")
 
-QUESTIONS: dict[str, Question] = {**QUERIES, "graphs": Question(graphs, MAX_LIMIT), **CRAWL_QUESTIONS}
+QUESTIONS = questions.QUESTIONS | {"graphs": Question(graphs, MAX_LIMIT)}
 PRIVATE = ("why", "page")
 
 

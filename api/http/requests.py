@@ -52,7 +52,7 @@ async def _from_body(request: web.BaseRequest, parameters: type[msgspec.Struct])
     if request.content_type == "multipart/form-data":
         return _from_pairs((await request.post()).items(), parameters)
     text = (await request.read()).decode("utf-8-sig").strip()
-    # `curl -d '{...}'` calls its JSON a form, so the text has a say.
+    # `curl -d '{...}'` labels its JSON as a form, so look at the text too.
     if text.startswith(("{", "[")) or (text and request.content_type == "application/json"):
         document = msgspec.json.decode(text, type=dict[str, object])
         return {name: value for name, value in document.items() if value is not None}

@@ -18,7 +18,7 @@ from api.settings import ServeSettings
 from crawler.common.errors import YongyaiError
 
 MAX_REQUEST_LINE_BYTES = 64 << 10
-MAX_IDLE_S = 75  # Until a request's headers are complete. Proxies keep a connection for 60 s.
+MAX_IDLE_S = 75  # The wait for a request's headers. It is longer than the 60 s that proxies wait.
 
 
 @asynccontextmanager
@@ -50,7 +50,7 @@ async def _bind(runner: web.ServerRunner, settings: ServeSettings) -> asyncio.Se
 
 
 class _Connection(web.RequestHandler):
-    """Words every failure, also of requests that are too malformed to reach a route."""
+    """Gives a JSON error for every failure, even for a request too malformed to reach a route."""
 
     def handle_error(
         self,

@@ -1,4 +1,4 @@
-"""The live service's builds. They run in another process, and pace themselves by their own cost.
+"""The live service's builds. They run in another process. After each, the service rests as long as it took.
 
 While a crawl goes on they are *interim*, and are removed once superseded. The one that ends a crawl, and one
 that was asked for, stay.
@@ -16,7 +16,7 @@ from crawler.common.workers import Workers
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue
 
-KEPT_INTERIM = 3  # So that a cursor outlives a few swaps.
+KEPT_INTERIM = 3  # So that a cursor still works after a few more builds.
 
 _LEAST_REST_S = 1.0
 _RETRY_S = 10.0
@@ -50,6 +50,7 @@ class Rebuilds:
             self._finished = not await asyncio.to_thread(catalogue.is_up_to_date, self._workspace)
         if not self._due and fetched:
             self._due = started + _LEAST_REST_S
+        # A build that stays skips the rest after the last one, unless that one failed.
         lasting = self._requested or self._finished
         wanted, rested = lasting or fetched > self._built, started >= self._due
         if not wanted or not (rested or (lasting and not self.error)):
@@ -77,9 +78,9 @@ class Rebuilds:
 
 
 def _build(workspace: Path, settings: BuildSettings, *, interim: bool) -> tuple[str, float]:
-    """Return the snapshot's name, and the seconds that building more often would cost each time.
+    """Return the snapshot's name, and the seconds that the build took after parsing.
 
-    That leaves out the parsing of new pages, which is done once however often we build.
+    Parsing is left out because each page is parsed only once, however often we build.
     """
     from graphbuild.build import build
     from graphbuild.stages.read import PARSING

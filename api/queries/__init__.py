@@ -1,4 +1,4 @@
-"""Every query. A function listed here is a command and a route."""
+"""Every query. A function listed here is a command and a route, and has a method in `yongyai.Workspace`."""
 
 from api.asking.query import MAX_LIMIT, Comparison, Query
 from api.queries.communities import communities, similar
@@ -18,7 +18,7 @@ QUERIES = {
     query.name: query
     for query in (
         Query(stats),
-        # A batch comes back whole.
+        # The limit is that of a batch, so that one answer holds all of it.
         Query(node, default_limit=MAX_LIMIT, slow=lambda given: len(given.urls or ()) > 50),
         Query(outlinks),
         Query(backlinks, slow=lambda given: given.external),

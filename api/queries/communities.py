@@ -64,20 +64,15 @@ def communities(
         anchors = " | ".join(dict.fromkeys(text for id in main if (text := host_anchor(graph, id))))
         return Community(community, len(ids), float(hosts.scores[ids].sum()), names, anchors)
 
-    numbers = range(len(found)) if host is None else [found.labels.item(host)]
-    return Rows(len(numbers), lambda offset, limit: list(map(row, numbers[offset:][:limit])), (Community,))
+    numbers = range(len(found)) if host is None else found.labels[host : host + 1]
+    return Rows.each(numbers, row, Community)
 
 
 def _members(graph: Graph, found: Communities, community: int) -> Rows[Community | Member]:
     if community >= len(found):
         raise NotFoundError(f"graph {graph.name} has no community {community}; all are below {len(found)}")
     hosts, ids = graph.hosts, found.members(community)
-
-    def read(offset: int, limit: int) -> list[Member]:
-        chosen = ids[offset : offset + limit].tolist()
-        return [Member(community, id, hosts.url(id), hosts.scores.item(id)) for id in chosen]
-
-    return Rows(len(ids), read, (Member,))
+    return Rows.each(ids, lambda id: Member(community, id, hosts.url(id), hosts.scores.item(id)), Member)
 
 
 def similar(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Similar]:
@@ -92,5 +87,4 @@ def similar(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Similar]:
             node.id, node.url, node.title, *likeness, found.sources, found.unsampled, found.too_wide
         )
 
-    places = range(len(found.ids))
-    return Rows(len(places), lambda offset, limit: list(map(row, places[offset : offset + limit])))
+    return Rows.each(range(len(found.ids)), row)

@@ -76,7 +76,7 @@ def _rows(snapshot: Path, target: int, sources: list[int]) -> list[Context]:
 
 @cache
 def _worker() -> "Workers":
-    """Kept, since it takes longer to start than to answer."""
+    """One worker serves every question, since starting it takes longer than answering."""
     from crawler.common.workers import Workers
 
     workers = Workers(1)

@@ -1,6 +1,5 @@
 """Two snapshots compared."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,7 +8,6 @@ from msgspec import Meta, Struct
 from api.asking.query import Rows
 from graphbuild.analysis.diff import FATES, Diff
 from graphbuild.snapshot.graph import Graph
-from graphbuild.storage.columns import Array
 
 Show = Literal["summary", "pages_gained", "pages_lost", "links_gained", "links_lost", "ranks"]
 
@@ -68,12 +66,12 @@ def diff(
         counts = [len(found.gained), *fates, found.links_gained.total, found.links_lost.total]
         return Rows.of([DiffSummary(*counts)], DiffSummary)
     if show == "pages_gained":
-        return _each(found.gained, gained_page, ChangedPage)
+        return Rows.each(found.gained, gained_page, ChangedPage)
     if show == "pages_lost":
         by_fate = np.argsort(found.fates, kind="stable")
-        return _each(by_fate[found.fates[by_fate] != FATES.index("revisited")], lost_page, ChangedPage)
+        return Rows.each(by_fate[found.fates[by_fate] != FATES.index("revisited")], lost_page, ChangedPage)
     if show == "ranks":
-        return _each(found.moves, move, RankMove)
+        return Rows.each(found.moves, move, RankMove)
     graph, links = (new, found.links_gained) if show == "links_gained" else (old, found.links_lost)
 
     def read(offset: int, limit: int) -> list[ChangedLink]:
@@ -83,7 +81,3 @@ def diff(
         ]
 
     return Rows(links.total, read, (ChangedLink,))
-
-
-def _each(items: Array, row: Callable[[int], Change], kind: type[Change]) -> Rows[Change]:
-    return Rows(len(items), lambda at, limit: list(map(row, items[at : at + limit].tolist())), (kind,))

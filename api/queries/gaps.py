@@ -39,10 +39,9 @@ def discover(graph: Graph) -> Rows[Unvisited]:
 
     def row(id: int) -> Unvisited:
         host = graph.hosts.node(id)
-        runs = (
-            ids.start + graph.scores[ids.start : ids.stop].argmax() for ids in graph.hosts.page_ranges(id)
-        )
-        best = max(runs, key=graph.scores.item)
+        ranges = graph.hosts.page_ranges(id)
+        leaders = (pages.start + graph.scores[pages.start : pages.stop].argmax() for pages in ranges)
+        best = max(leaders, key=graph.scores.item)
         return Unvisited(urls.origin(graph.url(int(best))) + "/", host.pagerank, host.in_degree, host.pages)
 
-    return Rows(len(ids), lambda offset, limit: list(map(row, ids[offset : offset + limit].tolist())))
+    return Rows.each(ids, row)

@@ -60,8 +60,7 @@ def spam(graph: Graph, trusted: Trusted) -> Rows[Suspect]:
         scores = found["suspicion"].item(id), rank, trust, mass
         return Suspect(id, hosts.url(id), *scores, links, "; ".join(reasons), examples, note)
 
-    order = found["order"]
-    return Rows(len(order), lambda offset, limit: list(map(row, order[offset : offset + limit].tolist())))
+    return Rows.each(found["order"], row)
 
 
 def _trusted_hosts(graph: Graph, patterns: list[str]) -> tuple[Array, str]:

@@ -93,7 +93,4 @@ def _by_topic(
         node = graph.node(ids.item(place))
         return TopicPage(node.id, node.url, node.title, node.topic, scores.item(place), node.pagerank)
 
-    def read(offset: int, limit: int) -> list[TopicPage]:
-        return list(map(row, range(len(ids))[offset : offset + limit]))
-
-    return Rows(len(ids), read, (TopicPage,))
+    return Rows.each(range(len(ids)), row, TopicPage)

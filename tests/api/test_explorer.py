@@ -155,9 +155,9 @@ async def test_progress_refreshes_before_the_first_snapshot_and_after(workspace,
             return ServiceState(progress, True, False, False, 0, None, "")
 
     assert "--seeds" in (await under_subpath(Service(Plan(tmp_path)), "/search?q=x")).text()
-    assert targets(await under_subpath(Crawling(workspace), "/"), "iframe", "src") == ["/sub/progress"]
+    assert targets(await under_subpath(Crawling(Plan(workspace)), "/"), "iframe", "src") == ["/sub/progress"]
     for folder, path in ((tmp_path, "/"), (workspace, "/progress")):
-        page = await under_subpath(Crawling(folder), path)
+        page = await under_subpath(Crawling(Plan(folder)), path)
         assert texts(page, ".counts b") == ["1,234", "56", "7", "8.0"]
         assert page.css("[http-equiv=refresh]")
 

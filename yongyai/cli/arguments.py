@@ -42,7 +42,7 @@ class _Parser(argparse.ArgumentParser):
 def parse(words: Sequence[str]) -> dict[str, Any]:
     """The `command`, and whatever else was given, by name."""
     parser = _Parser(prog="yongyai", description="From a list of Thai URLs to a web graph anyone can query.")
-    parser.add_argument("--version", action=_Version, nargs=0, help="Show the version.")
+    parser.add_argument("--version", action="store_true", help="Show the version.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     _, rest = _Parser(prog=parser.prog, add_help=False).parse_known_args(words)
@@ -55,6 +55,11 @@ def parse(words: Sequence[str]) -> dict[str, Any]:
     if words and not words[0].startswith("-") and words[0] not in commands.choices:
         raise UsageError(f"`{words[0]}` is not a command; {suggest(words[0], commands.choices)}")
     given, extra = parser.parse_known_args(words or ["--help"])
+    if "version" in given:
+        from importlib.metadata import version  # Too slow to load for every command.
+
+        print("yongyai", version("yongyai"))
+        parser.exit()
     if given.command is None:
         parser.error("name a command first")
     if extra and given.command == "topic":
@@ -92,14 +97,6 @@ def _refuse(word: str, parser: argparse.ArgumentParser) -> NoReturn:
         parser.error(f"`{word}` is one argument too many")
     flags = dict.fromkeys(re.findall(r"--[\w-]+", parser.format_usage()))
     raise UsageError(f"`{word}` is not an option of `{parser.prog}`; {suggest(word, flags)}")
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # Slow, hence not argparse's own action.
-
-        print("yongyai", version("yongyai"))
-        parser.exit()
 
 
 def _add_demo(parser: argparse.ArgumentParser) -> None:

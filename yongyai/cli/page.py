@@ -1,4 +1,4 @@
-"""A stored page on standard output: its own bytes, unless a terminal would obey them."""
+"""A stored page on standard output: its own bytes, or in a terminal its text with controls escaped."""
 
 import sys
 from collections.abc import Mapping

@@ -19,7 +19,7 @@ from api.settings import ServeSettings, Settings
 from api.workspace.plan import Plan
 from crawler.common.errors import UsageError
 from yongyai.work.console import TERMINAL, say
-from yongyai.work.crawl import opening, seeds_of
+from yongyai.work.crawl import load_seeds, opening
 from yongyai.work.stopping import OnStop, run_stoppable
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
@@ -31,7 +31,7 @@ def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
     service = Service(plan, every_s)
     if own.seeds or every_s or plan.crawl.refresh or plan.new_topic:
-        service.add_seeds(seeds_of(plan, own.seeds, TERMINAL))
+        service.add_seeds(load_seeds(own.seeds, TERMINAL, plan.new_topic))
         uvloop.run(_check_crawl(plan))
     serve(service, own)
 

@@ -12,6 +12,7 @@ from crawler.common.errors import UsageError, YongyaiError
 from crawler.progress import Progress
 from crawler.report import reading
 from crawler.seeds.lists import read_seeds
+from crawler.topic.model import Topic
 from graphbuild.snapshot.catalogue import check_name, newest
 from yongyai.work.build import build, suggest_queries
 from yongyai.work.console import Console, command, count, tally
@@ -24,7 +25,7 @@ def crawl(workspace: Path, typed: Mapping[str, Any], console: Console, *, then_b
     plan = Plan.of(workspace, typed, console.list_flags)
     if then_build and plan.build.name is not None:
         check_name(workspace, plan.build.name)  # Now, and not after hours of crawling.
-    seeds = seeds_of(plan, typed.get("seeds", []), console)
+    seeds = load_seeds(typed.get("seeds", []), console, plan.new_topic)
     if not seeds and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
     if plan.settings_file:
@@ -43,13 +44,10 @@ def crawl(workspace: Path, typed: Mapping[str, Any], console: Console, *, then_b
     return progress
 
 
-def seeds_of(plan: Plan, sources: Sequence[str], console: Console) -> list[str]:
-    if sources:
-        return load_seeds(sources, console)
-    return list(plan.new_topic.examples) if plan.new_topic else []
-
-
-def load_seeds(sources: Sequence[str], console: Console) -> list[str]:
+def load_seeds(sources: Sequence[str], console: Console, topic: Topic | None = None) -> list[str]:
+    """With no sources, a topic's example URLs."""
+    if not sources:
+        return list(topic.examples) if topic else []
     seeds = read_seeds(sources)
     for source, line, text in seeds.rejected:
         console.say(f"{source}, line {line}: no usable address in {text[:100]!r}")

@@ -31,7 +31,7 @@ def run_stoppable(work: Callable[[OnStop], Coroutine[Any, Any, T]]) -> T:
     with ExitStack() as stack:
         for number in _stop_signals():
             stack.callback(signal.signal, number, signal.signal(number, stop))
-        if not _in_event_loop():
+        if asyncio._get_running_loop() is None:
             return run()
         thread = stack.enter_context(ThreadPoolExecutor(1))  # One thread cannot run two loops.
         stack.callback(stop)
@@ -44,9 +44,3 @@ def _stop_signals() -> list[int]:
     # SIGTERM is ours only where it is set to act as Ctrl-C does, as on the command line.
     is_ours = signal.getsignal(signal.SIGTERM) is signal.default_int_handler
     return [signal.SIGINT, signal.SIGTERM] if is_ours else [signal.SIGINT]
-
-
-def _in_event_loop() -> bool:
-    with suppress(RuntimeError):
-        return bool(asyncio.get_running_loop())
-    return False
