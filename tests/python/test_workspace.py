@@ -133,7 +133,7 @@ def test_a_frame_keeps_its_columns_when_empty_and_its_whole_numbers_beside_gaps(
 
 def test_a_missing_pandas_is_named(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ImportError, match="pip install pandas"):
+    with pytest.raises(UsageError, match="pip install pandas"):
         study.stats().to_pandas()
 
 

@@ -9,6 +9,7 @@ from msgspec import inspect
 
 from api.asking.formats import to_table
 from api.asking.query import Answer, Question, Row
+from crawler.common.errors import UsageError
 from yongyai.python.wording import errors_in_python
 
 _SHOWN_ROWS = 10
@@ -81,7 +82,7 @@ class Results(Sequence[Row], Generic[Row]):
     def to_pandas(self) -> Any:
         """Return a `pandas.DataFrame`. Whole numbers stay whole in a column that has gaps."""
         if find_spec("pandas") is None:
-            raise ImportError("to_pandas() needs pandas; install it with `pip install pandas`", name="pandas")
+            raise UsageError("to_pandas() needs pandas; run `pip install pandas`")
         table = self.to_arrow()
         gapped = [name for name in self.columns if table[name].null_count and table[name].type == "int64"]
         return table.to_pandas().astype(dict.fromkeys(gapped, "Int64"))
