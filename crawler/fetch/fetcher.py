@@ -1,6 +1,7 @@
 """One HTTP request, with no redirect followed and no retry: those are for the frontier."""
 
 import asyncio
+import platform
 import resource
 import socket
 import ssl
@@ -13,6 +14,7 @@ from importlib.metadata import version
 from urllib.parse import quote
 
 import aiohttp
+import truststore
 from yarl import URL
 
 from crawler.common import urls
@@ -102,7 +104,7 @@ class HttpFetcher:
                 response = await self._session_for(origin).get(
                     url,
                     headers={name: value for name, value in headers.items() if value},
-                    ssl=verify or _lenient_tls(),
+                    ssl=_verifying_tls() if verify else _lenient_tls(),
                     allow_redirects=False,
                 )
             async with response:
@@ -187,6 +189,12 @@ def _may_be_outage(answer: Capture | Failure) -> bool:
     if isinstance(answer, Failure):
         return answer.fault is not Fault.LASTING and answer is not _PRIVATE
     return answer.is_broken_off
+
+
+@cache
+def _verifying_tls() -> ssl.SSLContext | bool:
+    """Python from python.org trusts no certificate on macOS, so there the system's keychain decides."""
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if platform.system() == "Darwin" else True
 
 
 @cache
