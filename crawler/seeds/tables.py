@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-import chardet
-
 from crawler.common.errors import FormatError
 from crawler.seeds.mentions import is_address
 
@@ -52,6 +50,8 @@ def read_tables(data: bytes, name: str) -> list[Table]:
 
 def encoding_of(blocks: Iterable[bytes]) -> str:
     """Which of ENCODINGS a file is in. Blocks of ASCII do not tell, and the first other may come late."""
+    import chardet  # Here, because every worker of a build imports this module and few decode a list.
+
     sample = b"".join(islice((block for block in blocks if not block.isascii()), SAMPLE_BLOCKS))
     return chardet.detect(sample, include_encodings=ENCODINGS, no_match_encoding=None)["encoding"] or "utf-8"
 
