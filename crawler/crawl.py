@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Self
 
 from crawler.common import urls
-from crawler.common.lock import exclusive
+from crawler.common.files import exclusive
 from crawler.fetch.fetcher import HttpFetcher
 from crawler.fetch.request import Failure, Fetcher, Request
 from crawler.frontier import database

@@ -18,7 +18,7 @@ from crawler.frontier.queues import Entry, Outcomes, State
 from crawler.frontier.sites import Site
 from crawler.progress import Progress
 from crawler.reasons import Code, Reason
-from crawler.storage import stored
+from crawler.storage import repository
 from crawler.storage.capture import REDIRECTS
 
 Outcome = Literal["failed", "skipped", "parked", "queued", "fetched", "never seen"]
@@ -113,7 +113,7 @@ class Report:
     def redirect(self, entry: Entry) -> str | None:
         if entry.status not in REDIRECTS or entry.offset is None:
             return None
-        capture = stored.capture_at(self._workspace, entry.url, entry.offset)
+        capture = repository.capture_at(self._workspace, entry.url, entry.offset)
         return capture.location if capture else None
 
     def seeds(self) -> list[SeedFate]:

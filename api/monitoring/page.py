@@ -14,7 +14,7 @@ from crawler.common import urls
 from crawler.common.errors import NotFoundError, YongyaiError
 from crawler.reasons import Code
 from crawler.report import reading
-from crawler.storage import stored
+from crawler.storage import repository
 from crawler.storage.capture import Capture
 from crawler.storage.precedence import counting
 
@@ -68,15 +68,15 @@ def _follow(workspace: Path, capture: Capture, newest_status: int) -> tuple[Capt
 def _find(workspace: Path, url: str) -> tuple[Capture, int] | None:
     """Return the capture to show, and the status of the last."""
     found = _choose(_indexed(workspace, url))
-    return found if found and found[0].is_page_or_redirect else _choose(stored.captures(workspace, url))
+    return found if found and found[0].is_page_or_redirect else _choose(repository.captures(workspace, url))
 
 
 def _indexed(workspace: Path, url: str) -> list[Capture]:
     """A shortcut: the capture that the database points to, and any since its last commit."""
     with suppress(YongyaiError), reading(workspace) as report:
         if (entry := report.entry(url)) and entry.offset is not None:
-            known = stored.capture_at(workspace, url, entry.offset)
-            later = stored.captures(workspace, url, report.site(entry.site).length)
+            known = repository.capture_at(workspace, url, entry.offset)
+            later = repository.captures(workspace, url, report.site(entry.site).length)
             # An error that leaves the last good capture in place is stored where the entry does not point.
             return [known, *later] if known and not Code.STATUS.begins(entry.reason) else []
     return []

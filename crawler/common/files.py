@@ -1,5 +1,6 @@
-"""Files that are written whole or not at all, and versioned JSON files."""
+"""Files that are written whole or not at all, lock files, and versioned JSON files."""
 
+import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from crawler.common.errors import FormatError
+from crawler.common.errors import FormatError, YongyaiError
 
 DRAFT = ".draft"  # The suffix of a file that has not yet taken its name. Only a kill leaves one behind.
 
@@ -42,6 +43,17 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def exclusive(path: Path, busy_message: str) -> Iterator[None]:
+    """Hold a lock that the system frees when the process ends, however it ends."""
+    with path.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise YongyaiError(busy_message) from None
+        yield
 
 
 def read_json(path: Path, kind: type[T], remedy: str, newest: int = 1) -> T:

@@ -16,7 +16,7 @@ from crawler.reasons import words
 from crawler.report import reading
 from crawler.seeds import tables
 from crawler.settings import CrawlSettings
-from crawler.storage import stored
+from crawler.storage import repository
 from crawler.storage.capture import NO_DATE, Capture
 from crawler.topic.model import page_text, page_words
 
@@ -87,7 +87,7 @@ def from_capture(name: str, capture: Capture) -> Example:
 
 def _from_store(workspace: Path, name: str, url: str, offset: int) -> Example:
     """Only a fetched page needs its links, for a random walk to follow."""
-    if (capture := stored.capture_at(workspace, url, offset)) is None:
+    if (capture := repository.capture_at(workspace, url, offset)) is None:
         return Example(name, failure="not stored")
     example = from_capture(name, capture)._replace(url=url)
     with suppress(OverLimitError):

@@ -1,15 +1,15 @@
 """The repository: one append-only WebBase file a site, and the only source of truth."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from aiofiles.base import wrap
-
+from crawler.common import urls
 from crawler.common.errors import FormatError
-from crawler.storage.webbase import Packed
+from crawler.storage.capture import Capture
+from crawler.storage.webbase import Packed, Record, read
 
 FORMAT = 1
 
@@ -39,6 +39,20 @@ def site_of(workspace: Path, path: Path) -> str | None:
     return site if site_path(workspace, site) == path else None
 
 
+def captures(workspace: Path, url: str, start: int = 0, end: int | None = None) -> Iterator[Capture]:
+    """Yield a URL's captures that begin in a range of its site's file, oldest first, but not a torn tail."""
+    check_format(workspace)
+    path = site_path(workspace, urls.site(url))
+    if path.exists():
+        for record in read(path, start, end):
+            if isinstance(record, Record) and record.capture.url == url:
+                yield record.capture
+
+
+def capture_at(workspace: Path, url: str, offset: int) -> Capture | None:
+    return next(captures(workspace, url, offset, offset + 1), None)
+
+
 class Addition(NamedTuple):
     """Captures for a site's file, which has this length and this many records."""
 
@@ -50,6 +64,8 @@ class Addition(NamedTuple):
 
 async def append(workspace: Path, additions: Sequence[Addition]) -> list[list[int]]:
     """Return, for each addition, its records' offsets and then the file's new length."""
+    from aiofiles.base import wrap  # It loads asyncio, which a look-up can do without.
+
     # One trip to aiofiles' threads for all the files: a trip for each open, write and close costs more
     # than the writing, and a polite crawl has a different file for almost every page.
     offsets: list[list[int]] = await wrap(lambda: [_append(workspace, *each) for each in additions])()

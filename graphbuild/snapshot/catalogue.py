@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 
 from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError
-from crawler.common.files import read_json, sync
-from crawler.common.lock import exclusive
+from crawler.common.files import exclusive, read_json, sync
+from crawler.storage import repository
 from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest
 
 GRAPHS = "graphs"
@@ -114,8 +114,6 @@ def prune_interim(workspace: Path, keep: int) -> None:
 
 def is_up_to_date(workspace: Path) -> bool:
     """Whether the current snapshot is one that stays, and has all of the repository."""
-    from crawler.storage import repository  # It loads asyncio, which a look-up can do without.
-
     with suppress(YongyaiError, OSError, msgspec.DecodeError):
         folder = locate(workspace)
         manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
