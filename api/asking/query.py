@@ -85,12 +85,8 @@ class Question:
         self._slow = slow
         self._own = dict(list(signature.parameters.items())[1:])
 
-    @property
-    def columns(self) -> list[str]:
-        return _columns(self.kinds)
-
     def columns_of(self, answer: Answer) -> list[str]:
-        return _columns(answer.rows.kinds or self.kinds)
+        return columns(answer.rows.kinds or self.kinds)
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:
@@ -172,7 +168,7 @@ class Comparison(Query):
         return (self.name, own, old.name, old.manifest.created), lambda new: self._function(old, new, *own)
 
 
-def _columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:
+def columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:
     """The fields that can hold a value."""
     fields = (field for kind in kinds for field in msgspec.structs.fields(kind))
     return list(dict.fromkeys(field.name for field in fields if field.type is not type(None)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, log10, sqrt
 from typing import NamedTuple
 
-from api.queries.degrees import Degree
+from api.queries.structure import Degree
 from crawler.common import urls
 from graphbuild.snapshot.graph import Link
 from graphbuild.snapshot.groups import GroupLink

@@ -11,8 +11,7 @@ from markupsafe import Markup
 from api.explorer.drawings import DegreePlot, Neighbourhood, short_name
 from api.explorer.language import WORDS
 from api.explorer.screen import Screen
-from api.queries.degrees import Degree
-from api.queries.structure import Structure
+from api.queries.structure import Degree, Structure
 from api.text import printable
 from crawler.common import urls
 

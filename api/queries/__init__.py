@@ -3,7 +3,6 @@
 from api.asking.query import MAX_LIMIT, Comparison, Query
 from api.queries.communities import communities, similar
 from api.queries.context import context
-from api.queries.degrees import degrees
 from api.queries.diff import diff
 from api.queries.gaps import broken, discover
 from api.queries.links import anchors, backlinks, outlinks
@@ -11,7 +10,7 @@ from api.queries.nodes import node, pagerank, stats
 from api.queries.path import path
 from api.queries.search import search
 from api.queries.spam import spam
-from api.queries.structure import structure
+from api.queries.structure import degrees, structure
 from api.queries.top import top
 
 QUERIES = {

@@ -2,14 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
 from api.asking.lookup import AtLevel, Url, find
 from api.asking.query import MAX_LIMIT, Rows
-from api.queries.personalised import Personalised, personalised_rows
 from api.text import printable
 from crawler.common.errors import NotFoundError, UsageError
+from graphbuild.analysis.memo import keep_last
+from graphbuild.analysis.top import Ranking
+from graphbuild.ranking.pagerank import PageRank
 from graphbuild.snapshot.graph import Graph, Node
 from graphbuild.snapshot.groups import GroupNode
 from graphbuild.snapshot.level import Level, Ranked
@@ -42,6 +45,12 @@ class Missed(Struct, kw_only=True):
     lookup: str
     asked: str
     message: str
+
+
+class Personalised(Ranked):
+    iterations: int
+    residual: float
+    converged: bool
 
 
 def stats(graph: Graph, level: AtLevel = "page") -> Rows[Stats]:
@@ -83,7 +92,7 @@ def pagerank(
     nodes = graph.level(level)
     id = None if url is None else find(nodes, url)
     if seeds is not None:
-        return personalised_rows(graph, nodes, seeds, id)
+        return _personalised(graph, nodes, seeds, id)
     if id is None:
         return Rows(nodes.num_nodes, nodes.ranked_rows, (Ranked,))
     return Rows.of([Ranked(id, nodes.url(id), nodes.scores.item(id))], Ranked)
@@ -96,3 +105,32 @@ def _batch_item(
         return kind(*astuple(nodes.node(find(nodes, text))))
     except (NotFoundError, UsageError) as error:
         return Missed(lookup=error.code, asked=printable(text), message=str(error))
+
+
+def _personalised(
+    graph: Graph, nodes: Level[Any, Any], seeds: list[str], id: int | None
+) -> Rows[Ranked | Personalised]:
+    """PageRank as seen from `seeds`, computed now: one node's, or that of all, best first and then by id."""
+    ranges = frozenset(ids for seed in set(seeds) for ids in _seed_ids(graph, nodes, seed))
+
+    result = _rank(nodes, ranges)
+    ranking = Ranking(nodes, result.scores, [range(nodes.num_nodes) if id is None else range(id, id + 1)], ())
+
+    def read(offset: int, limit: int) -> list[Personalised]:
+        ids = ranking.ids(offset, limit).tolist()
+        return [Personalised(node, nodes.url(node), result.scores.item(node), *result[1:]) for node in ids]
+
+    return Rows(ranking.total, read, (Personalised,))
+
+
+def _seed_ids(graph: Graph, nodes: Level[Any, Any], seed: str) -> list[range]:
+    """Among pages, a name with no slash stands for all the pages of that host."""
+    if nodes is graph and "/" not in seed:
+        return graph.hosts.page_ranges(find(graph.hosts, seed))
+    id = find(nodes, seed)
+    return [range(id, id + 1)]
+
+
+@keep_last(1)
+def _rank(nodes: Level[Any, Any], ranges: frozenset[range]) -> PageRank:
+    return nodes.pagerank(seeds=np.concatenate([np.arange(ids.start, ids.stop) for ids in ranges]))

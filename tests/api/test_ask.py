@@ -9,6 +9,7 @@ import pytest
 
 import api.asking.query
 from api.asking import formats
+from api.asking.query import columns
 from api.queries import QUERIES
 from tests.api.sample import HOME, LONG, NEWS
 from yongyai.cli.arguments import parse
@@ -49,14 +50,14 @@ def test_a_batch_lists_what_it_missed(ask):
 def test_rows_are_made_a_block_at_a_time(ask, monkeypatch):
     query = QUERIES["pagerank"]
     answer = query.answer_in(ask.workspace, {"limit": 0})
-    in_one_block = b"".join(formats.to_json(answer)), b"".join(formats.to_csv(answer, query.columns))
+    in_one_block = b"".join(formats.to_json(answer)), b"".join(formats.to_csv(answer, columns(query.kinds)))
     monkeypatch.setattr(api.asking.query, "BLOCK_ROWS", 25)
     assert [len(block) for block in answer.blocks()] == [25, 25, 4]
     assert in_one_block == (
         b"".join(formats.to_json(answer)),
-        b"".join(formats.to_csv(answer, query.columns)),
+        b"".join(formats.to_csv(answer, columns(query.kinds))),
     )
-    assert b"".join(formats.to_table(answer, query.columns)).count(b"\n") == 55
+    assert b"".join(formats.to_table(answer, columns(query.kinds))).count(b"\n") == 55
 
 
 @pytest.mark.parametrize(
@@ -113,5 +114,5 @@ def test_flags_may_stand_anywhere():
 @pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
 def test_the_manual_has_every_query_parameter_and_column(query):
     manual = (Path(__file__).parents[2] / "docs/queries.md").read_text()
-    names = [query.name, *query.parameters.__struct_fields__, *query.columns]
+    names = [query.name, *query.parameters.__struct_fields__, *columns(query.kinds)]
     assert [name for name in names if f"`{name}`" not in manual] == []

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from api.asking.query import columns
 from api.monitoring import CRAWL_QUESTIONS
 from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 from crawler.frontier import database
@@ -249,4 +250,4 @@ def test_errors_name_the_next_step(copy, yongyai):
 @pytest.mark.parametrize("question", CRAWL_QUESTIONS.values(), ids=CRAWL_QUESTIONS)
 def test_each_question_and_column_is_documented(question):
     manual = (Path(__file__).parents[2] / "docs/monitoring.md").read_text()
-    assert [word for word in (question.name, *question.columns) if f"`{word}`" not in manual] == []
+    assert [word for word in (question.name, *columns(question.kinds)) if f"`{word}`" not in manual] == []

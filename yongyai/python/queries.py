@@ -16,14 +16,12 @@ from api.monitoring.status import Fact, Section
 from api.monitoring.why import Explanation
 from api.queries.communities import Community, Member, Similar
 from api.queries.context import Context
-from api.queries.degrees import Degree
 from api.queries.diff import Change, Show
 from api.queries.gaps import BrokenLink, Unvisited
-from api.queries.nodes import Found, FoundGroup, Missed, Stats
+from api.queries.nodes import Found, FoundGroup, Missed, Personalised, Stats
 from api.queries.path import GroupStep, Step
-from api.queries.personalised import Personalised
 from api.queries.spam import Suspect
-from api.queries.structure import Structure
+from api.queries.structure import Degree, Structure
 from api.queries.top import Order, TopGroup, TopicPage, TopPage
 from api.questions import QUESTIONS
 from api.values import convert
