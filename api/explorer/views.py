@@ -1,17 +1,37 @@
-"""What each view asks."""
+"""The explorer's views: the path of each, and what it asks."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
 from aiohttp import web
 
 from api.asking.query import MAX_LIMIT
-from api.explorer.rendering import draw_structure, render
-from api.explorer.screen import Listing, Screen
+from api.asking.snapshots import NoGraphError
+from api.explorer.rendering import draw_structure, render, stylesheet
+from api.explorer.screen import Ask, Listing, Screen
+from api.live.service import Service
 from crawler.common import urls
 from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 
 TOP_ROWS = 10
+
+_STATUSES = {"bad_request": 400, "not_found": 404}
+
+
+async def handle(request: web.BaseRequest, service: Service, root: str, ask: Ask) -> web.Response | None:
+    """The page at the request's path, if there is one. `root` goes before every path that it links to."""
+    if request.path == "/explorer.css":
+        return stylesheet()
+    if (view := _VIEWS.get(request.path)) is None:
+        return None
+    screen = Screen(request, root, service.state(), ask)
+    try:
+        return await view(screen)
+    except NoGraphError:
+        return render(screen, "waiting", status=200 if request.path == "/" else 503)
+    except YongyaiError as error:
+        return render(screen, "error", status=_STATUSES.get(error.code, 503), error=error)
 
 
 async def overview(screen: Screen) -> web.Response:
@@ -93,3 +113,13 @@ async def _degrees(screen: Screen, **values: object) -> Listing:
 
 def _redirect(location: str) -> web.Response:
     return web.Response(status=303, headers={"Location": location})
+
+
+_VIEWS: dict[str, Callable[[Screen], Awaitable[web.Response]]] = {
+    "/": overview,
+    "/progress": progress,
+    "/search": search,
+    "/structure": structure,
+    "/page": lambda screen: node(screen, "page"),
+    "/host": lambda screen: node(screen, "host"),
+}

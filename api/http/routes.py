@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from aiohttp import web
 
-from api import explorer
+from api.explorer import views
 from api.http import metrics, openapi
 from api.http.access import PREFLIGHT, Access, authorize, token
 from api.http.control import COMMANDS, Command
@@ -86,7 +86,7 @@ class Routes:
 
     async def _explore(self, request: web.BaseRequest) -> web.StreamResponse:
         if not request.path.startswith("/api/"):
-            page = await explorer.handle(request, self._service, self._access.root, self._answerer.ask)
+            page = await views.handle(request, self._service, self._access.root, self._answerer.ask)
             if page is not None:
                 return page
         raise self._no_route(request)

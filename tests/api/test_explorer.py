@@ -10,7 +10,7 @@ from aiohttp.test_utils import make_mocked_request
 from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
 
-from api import explorer
+from api.explorer import views
 from api.http.server import listening
 from api.live.service import Service, ServiceState
 from api.queries import QUERIES
@@ -66,7 +66,7 @@ async def under_subpath(service, path):
         answer = QUERIES[name].answer_in(service.workspace, values)
         return answer, [row for block in answer.blocks() for row in block]
 
-    response = await explorer.handle(make_mocked_request("GET", path), service, "/sub", ask)
+    response = await views.handle(make_mocked_request("GET", path), service, "/sub", ask)
     return LexborHTMLParser(response.text)
 
 
