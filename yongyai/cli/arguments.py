@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn, get_args
+from typing import Annotated, Any, NoReturn, get_args
 
 import msgspec
-from msgspec import inspect
+from msgspec import Meta, inspect
 
 from api.asking.query import Question
 from api.questions import QUESTIONS
@@ -16,7 +16,6 @@ from api.settings import FILE_NAME, SECTIONS, flag
 from api.values import Field, fields, suggest
 from crawler.common.errors import UsageError
 from graphbuild.snapshot.level import LevelName
-from yongyai.cli.topic.trial import Trial
 from yongyai.work.console import DEFAULT_WORKSPACE, DEMO_WORKSPACE
 
 _LISTS = {"crawl": "seeds", "build": "inputs", **dict.fromkeys(QUESTIONS, "subjects")}
@@ -24,6 +23,21 @@ _FETCHING = (
     "contact delay address_delay per_host concurrency timeout max_outage proxy allow_private strict_tls"
 )
 _METAVARS = {inspect.IntType: "N", inspect.FloatType: "NUMBER"}
+
+
+class Trial(msgspec.Struct, frozen=True, kw_only=True):
+    """What a user can set for `topic eval`."""
+
+    positive: Annotated[tuple[str, ...], Meta(description="Lists of the URLs of pages on the topic.")]
+    negative: Annotated[
+        tuple[str, ...], Meta(description="Lists of pages off the topic to train on, if not any other page.")
+    ] = ()
+    pages: Annotated[int, Meta(ge=1, description="Fetches for each strategy, seeds included.")] = 1000
+    split: Annotated[
+        int, Meta(ge=0, description="Another number draws other training pages and targets.")
+    ] = 0
+    graph: Annotated[str | None, Meta(description="A snapshot's name, if not the newest.")] = None
+    svg: Annotated[str | None, Meta(description="A file in which to plot the results.")] = None
 
 
 class _Parser(argparse.ArgumentParser):
@@ -188,12 +202,9 @@ def _add_structure(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_formats(parser: argparse.ArgumentParser) -> None:
-    formats = parser.add_mutually_exclusive_group()
-    for name, description in {
-        "json": "Print JSON, shaped as over HTTP.",
-        "csv": "Print CSV for a spreadsheet.",
-    }.items():
-        formats.add_argument(flag(name), dest="format", action="store_const", const=name, help=description)
+    add = partial(parser.add_mutually_exclusive_group().add_argument, dest="format", action="store_const")
+    add("--json", const="json", help="Print JSON, shaped as over HTTP.")
+    add("--csv", const="csv", help="Print CSV for a spreadsheet.")
 
 
 def _add_fields(parser: argparse.ArgumentParser, described: Iterable[Field]) -> None:

@@ -1,28 +1,91 @@
-"""A query as a command."""
+"""A question as a command. Three can do more here than over HTTP, having files and a terminal at hand."""
 
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from api.asking import formats
-from api.asking.query import Question
+from api.asking.query import Answer
+from api.monitoring.page import StoredPage
+from api.questions import QUESTIONS
+from api.text import printable
+from crawler.common import urls
+from yongyai.cli.figure import check_figure_path, save_figure
 from yongyai.work.console import count, say
 
 
-def ask(query: Question, workspace: Path, given: Mapping[str, object]) -> None:
+def ask(name: str, workspace: Path, given: dict[str, Any]) -> None:
     values = dict(given)
-    style = values.pop("format", "table")
-    answer = query.answer_in(workspace, values)
-    if style == "json":
-        chunks = formats.to_json(answer)
-    else:
-        chunks = (formats.to_csv if style == "csv" else formats.to_table)(answer, query.columns_of(answer))
-    sys.stdout.flush()
-    sys.stdout.buffer.writelines(chunks)
-    if style == "json":
-        print()
-    sys.stdout.flush()
+    style, figure = values.pop("format", "table"), values.pop("svg", None)
+    if figure:
+        check_figure_path(figure)
+    if "trusted" in values:
+        values["trusted"] = list(_trusted_hosts(values["trusted"]))
+    answer = QUESTIONS[name].answer_in(workspace, values)
+    if figure:
+        save_figure(figure, _draw_structure(answer, workspace, values))
+    if name == "page" and style == "table":
+        _show_page(*answer.rows.read(0, 1))
+        return
+    print_answer(answer, QUESTIONS[name].columns_of(answer), style)
     if style == "table" and not answer.rows.total:
-        say(f"No rows: the answer to `{query.name}` is empty.")
+        say(f"No rows: the answer to `{name}` is empty.")
     elif style != "json" and answer.stop < answer.rows.total:
         say(f"{answer.stop - answer.start:,} of {count(answer.rows.total, 'row')}; --limit 0 gives them all.")
+
+
+def print_answer(answer: Answer, columns: Sequence[str], style: str) -> None:
+    sys.stdout.flush()
+    if style == "json":
+        sys.stdout.buffer.writelines(formats.to_json(answer))
+        print()
+    else:
+        sys.stdout.buffer.writelines(
+            (formats.to_csv if style == "csv" else formats.to_table)(answer, columns)
+        )
+    sys.stdout.flush()
+
+
+def _draw_structure(answer: Answer, workspace: Path, values: dict[str, Any]) -> str:
+    from api.explorer.rendering import draw_structure
+
+    degrees = QUESTIONS["degrees"].answer_in(workspace, {**values, "graph": answer.graph}).rows
+    [row] = answer.rows.read(0, 1)
+    return draw_structure(row, degrees.read(0, degrees.total), values.get("level", "page"), "en")
+
+
+def _show_page(page: StoredPage) -> None:
+    """Its own bytes, or in a terminal its text with controls escaped."""
+    if sys.stdout.isatty():
+        _show_text(page)
+    else:
+        sys.stdout.buffer.write(page.content)
+    sys.stdout.flush()
+    for note in page.notes:
+        say(note)
+
+
+def _show_text(page: StoredPage) -> None:
+    from w3lib.encoding import html_to_unicode
+
+    _, text = html_to_unicode(page.content_type, page.content, url=page.url)
+    if "\0" in text[:1024]:
+        say(f"This is {count(len(page.content), 'byte')} of binary data; send it to a file with `> FILE`.")
+    else:
+        sys.stdout.writelines(printable(line.expandtabs()) + "\n" for line in text.splitlines())
+
+
+def _trusted_hosts(words: str | list[str]) -> Iterator[str]:
+    """Hosts and patterns as they are, and for a file the hosts of its addresses. Only commands open files."""
+    from crawler.seeds.lists import read_seeds
+
+    for word in [words] if isinstance(words, str) else words:
+        if word != "-" and not os.path.isfile(word):  # noqa: PTH113 - Path raises on a long word.
+            yield word
+            continue
+        seeds = read_seeds([word])
+        for source, line, text in seeds.rejected:
+            say(f"{source}, line {line}, names no host and is skipped: {text[:60]}")
+        yield from map(urls.host, seeds.urls)

@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from api.questions import QUESTIONS
 from api.settings import Settings
 from crawler.common.errors import UsageError
 from graphbuild import Graph
 from graphbuild.settings import BuildSettings
-from yongyai.cli import topic
 from yongyai.cli.arguments import parse
 from yongyai.cli.ask import ask
-from yongyai.cli.page import show_page
 from yongyai.work.build import build, suggest_queries
 from yongyai.work.console import DEFAULT_WORKSPACE, TERMINAL
 
@@ -43,18 +40,13 @@ def run(words: Sequence[str]) -> None:
             from yongyai.work.export import export
 
             export(Graph.open(workspace, given.pop("graph")), TERMINAL, **given)
+        case "topic" if given["action"] == "eval":
+            from yongyai.cli.topic.evaluate import evaluate
+
+            evaluate(workspace, given)
         case "topic":
-            topic.run(workspace, given)
-        # Three questions can do more here than over HTTP, as they have files and a terminal at hand.
-        case "page" if "format" not in given:
-            show_page(workspace, given)
-        case "structure" if "svg" in given:
-            from yongyai.cli.figure import structure_with_figure
+            from yongyai.cli.topic.train import train_or_score
 
-            structure_with_figure(workspace, given.pop("svg"), given)
-        case "spam" if "trusted" in given:
-            from yongyai.cli.trusted import trusted_hosts
-
-            ask(QUESTIONS[name], workspace, given | {"trusted": list(trusted_hosts(given["trusted"]))})
+            train_or_score(workspace, given)
         case _:
-            ask(QUESTIONS[name], workspace, given)
+            ask(name, workspace, given)

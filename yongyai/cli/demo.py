@@ -5,7 +5,6 @@ from pathlib import Path
 import uvloop
 
 from api.live.service import Service
-from api.queries import QUERIES
 from api.settings import ServeSettings, Settings
 from api.workspace.demo_mark import claim_for_demo
 from api.workspace.plan import Plan
@@ -28,7 +27,7 @@ def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
     run_stoppable(lambda on_stop: _crawl_sample_web(workspace, on_stop))
     build(workspace, (), BuildSettings(), TERMINAL)
     print("\nThe top pages by PageRank:")
-    ask(QUERIES["pagerank"], workspace, {"limit": 10})
+    ask("pagerank", workspace, {"limit": 10})
     uvloop.run(_show_focused_crawl())
     print()
     suggest_queries(workspace, TERMINAL)

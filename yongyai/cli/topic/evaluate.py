@@ -1,29 +1,31 @@
 """`topic eval`: the strategies compared on the pages that a workspace holds."""
 
-import sys
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import get_args
+from typing import Any, get_args
 
-from api.asking import formats
 from api.asking.query import Answer, Rows
+from api.settings import flag
+from api.values import convert, fields
 from crawler.common.workers import Workers, available_cores
 from crawler.seeds.lists import read_seeds
 from crawler.settings import Strategy
 from graphbuild import Graph
 from graphbuild.analysis import experiment
 from graphbuild.analysis.experiment import Point, Split
+from yongyai.cli.arguments import Trial
+from yongyai.cli.ask import print_answer
 from yongyai.cli.figure import check_figure_path, save_figure
 from yongyai.cli.topic.plot import plot
-from yongyai.cli.topic.trial import Trial
 from yongyai.work.console import count, say
 
 _TABLE_STEPS = 10  # Rows for each strategy. JSON and CSV have one for every fetch.
 
 
-def evaluate(workspace: Path, trial: Trial, style: str) -> None:
+def evaluate(workspace: Path, given: dict[str, Any]) -> None:
+    trial = convert({name: given[name] for name in fields(Trial) if name in given}, Trial, flag)
     if trial.svg:
         check_figure_path(Path(trial.svg))
     graph = Graph.open(workspace, trial.graph)
@@ -37,7 +39,7 @@ def evaluate(workspace: Path, trial: Trial, style: str) -> None:
     curves = _curves(graph, split, trial)
     if trial.svg:
         save_figure(Path(trial.svg), plot(curves))
-    _show(graph, curves, style)
+    _show(graph, curves, given.get("format", "table"))
 
 
 def _labelled(graph: Graph, lists: Sequence[str], kind: str) -> set[int]:
@@ -71,9 +73,4 @@ def _curve(snapshot: Path, split: Split, topic: Path, pages: int, strategy: Stra
 def _show(graph: Graph, curves: list[list[Point]], style: str) -> None:
     step = -(-max(map(len, curves)) // _TABLE_STEPS) if style == "table" else 1
     rows = [point for curve in curves for point in curve if point.pages % step == 0 or point is curve[-1]]
-    answer = Answer(graph.name, None, Rows.of(rows), 0, len(rows))
-    if style == "json":
-        chunks = [*formats.to_json(answer), b"\n"]
-    else:
-        chunks = [*(formats.to_csv if style == "csv" else formats.to_table)(answer, Point.__struct_fields__)]
-    sys.stdout.buffer.writelines(chunks)
+    print_answer(Answer(graph.name, None, Rows.of(rows), 0, len(rows)), Point.__struct_fields__, style)

@@ -6,10 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import msgspec
 
+from api.settings import Settings
 from api.text import printable
+from api.workspace.remembered import with_earlier_flags
 from crawler.common.errors import NotFoundError, UsageError, YongyaiError
 from crawler.common.urls import readable
 from crawler.common.workers import Workers, available_cores
@@ -25,14 +28,18 @@ _ENOUGH_DRAWN = 40  # With fewer from the repository, a walk adds to them.
 _FEATURES_SHOWN = 20
 
 
-def train(
-    workspace: Path,
-    positive: str,
-    negative: str | None,
-    output: Path,
-    classifier: str,
-    settings: CrawlSettings,
-) -> None:
+def train_or_score(workspace: Path, given: dict[str, Any]) -> None:
+    flags = with_earlier_flags(given, workspace, TERMINAL.list_flags, crawls=False)
+    settings = Settings(flags, workspace).get(CrawlSettings)
+    if given["action"] == "score":
+        _score(given["model"], given["pages"], settings)
+    else:
+        _train(workspace, given, settings)
+
+
+def _train(workspace: Path, given: dict[str, Any], settings: CrawlSettings) -> None:
+    positive, negative = given["positive"], given["negative"]
+    output, classifier = given["output"], given["classifier"]
     if output.is_dir() or not output.parent.is_dir():
         raise UsageError(f"{output} cannot be written; after -o, name a file in a folder that exists")
     for source in filter(None, (positive, negative)):
@@ -65,7 +72,7 @@ def train(
     print(printable(f"Saved {output}. Next: {command(crawl, workspace)}{proxy}."))
 
 
-def score(model: Path, sources: Sequence[str], settings: CrawlSettings) -> None:
+def _score(model: Path, sources: Sequence[str], settings: CrawlSettings) -> None:
     topic = Topic.load(model)
     paths = [Path(source) for source in sources if "://" not in source and Path(source).exists()]
     others = [source for source in sources if Path(source) not in paths]
