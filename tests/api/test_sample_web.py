@@ -5,8 +5,7 @@ from selectolax.lexbor import LexborHTMLParser
 from yarl import URL
 
 from yongyai.demo.focus import compare_strategies
-from yongyai.demo.sites import load_content, pages
-from yongyai.demo.web import sample_web
+from yongyai.demo.sites import load_content, pages, sample_web
 
 
 def test_every_run_gives_the_same_pages():

@@ -13,7 +13,7 @@ from graphbuild.settings import BuildSettings
 from yongyai.cli.ask import ask
 from yongyai.cli.serve import serve
 from yongyai.demo.focus import BUDGET, SUBJECT, compare_strategies
-from yongyai.demo.web import sample_web
+from yongyai.demo.sites import sample_web
 from yongyai.work.build import build, suggest_queries
 from yongyai.work.console import DEMO_WORKSPACE, TERMINAL, say
 from yongyai.work.crawl import follow

@@ -11,8 +11,7 @@ from crawler.storage import repository, webbase
 from crawler.storage.capture import Capture
 from crawler.topic.model import page_text
 from crawler.topic.training import train
-from yongyai.demo.sites import SamplePage, load_content, pages
-from yongyai.demo.web import SampleWeb
+from yongyai.demo.sites import SamplePage, SampleWeb, load_content, pages
 
 SUBJECT = "chemistry"
 EXAMPLES_HOST = "chemistry-club.test"

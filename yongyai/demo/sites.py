@@ -1,11 +1,13 @@
-"""The pages of the sample web, generated from `content.toml`. Every run gives the same bytes."""
+"""A sample Thai web, generated from `content.toml`. Every run gives the same bytes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import asynccontextmanager
 from importlib.resources import files
 from random import Random
 from typing import NamedTuple
 
 import msgspec
+from aiohttp import web
 
 RELATED_ARTICLES = 3
 ANCHORS = ("{topic}", "{topic}", "ความรู้เรื่อง{topic}", "รู้จัก{topic}", "{topic} จาก{site}", "อ่านต่อที่นี่")
@@ -58,6 +60,37 @@ class SamplePage(NamedTuple):
     url: str
     charset: str
     body: bytes
+
+
+class SampleWeb(NamedTuple):
+    proxy: str
+    seeds: list[str]
+
+
+@asynccontextmanager
+async def sample_web() -> AsyncIterator[SampleWeb]:
+    """Serve the pages behind a proxy on loopback. The proxy answers by itself and forwards nothing."""
+    content = load_content()
+    page_at = {page.url: page for page in pages(content)}
+
+    async def answer(request: web.BaseRequest) -> web.Response:
+        url = f"http://{request.host}{request.path}"
+        if page := page_at.get(url):
+            return web.Response(body=page.body, content_type="text/html", charset=page.charset)
+        if url in REDIRECTS:
+            return web.Response(status=301, headers={"Location": REDIRECTS[url]})
+        if request.path == "/robots.txt":
+            return web.Response(text=ROBOTS)
+        return web.Response(status=404, text="ไม่พบหน้าที่ต้องการ")
+
+    runner = web.ServerRunner(web.Server(answer, access_log=None))
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        host, port = runner.addresses[0]
+        yield SampleWeb(f"http://{host}:{port}", [site.home for site in content.sites if site.seed])
+    finally:
+        await runner.cleanup()
 
 
 def load_content() -> Content:
