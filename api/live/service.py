@@ -11,8 +11,7 @@ import msgspec
 
 from api.asking.snapshots import Snapshots
 from api.live.rebuilds import Rebuilds
-from api.workspace.demo_mark import refuse_demo
-from api.workspace.plan import TICK_S, Plan, watch
+from api.workspace.plan import TICK_S, Plan, refuse_demo, watch
 from crawler.common.errors import YongyaiError
 from crawler.crawl import Crawl
 from crawler.progress import Progress

@@ -18,7 +18,7 @@ from yongyai.python.pages import FetchedPage, fetched_pages
 from yongyai.python.queries import Queries
 from yongyai.python.shadowing import refuse_shadowing
 from yongyai.python.wording import errors_in_python
-from yongyai.work.build import build
+from yongyai.work.build import build, export
 from yongyai.work.console import DEFAULT_WORKSPACE
 
 
@@ -115,8 +115,6 @@ class Workspace(Queries):
         top: int | None = None,
     ) -> int:
         """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes."""
-        from yongyai.work.export import export  # It loads pyarrow.
-
         with errors_in_python():
             return export(self.graph(graph), choose_console(), format, Path(output), level, top)
 

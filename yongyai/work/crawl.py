@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from api.workspace.demo_mark import refuse_demo
-from api.workspace.plan import Plan, watch
+from api.workspace.plan import Plan, refuse_demo, watch
 from crawler.common.errors import UsageError, YongyaiError
 from crawler.progress import Progress
 from crawler.report import reading
