@@ -11,8 +11,7 @@ from crawler.common.errors import UsageError
 from graphbuild.analysis.patterns import matching
 from graphbuild.analysis.top import Measure, Ranking
 from graphbuild.analysis.topical import topic_leaders
-from graphbuild.snapshot.graph import Graph, Node
-from graphbuild.snapshot.groups import GroupNode
+from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import Flag
 
 PER_HOST = 3
@@ -75,11 +74,9 @@ def top(
         return _by_topic(graph, ranges, flags, PER_HOST if per_host is None else per_host)
     ranking = Ranking(nodes, by, ranges, flags)
 
-    def row(node: Node | GroupNode) -> TopPage | TopGroup:
-        return kind(*(getattr(node, name) for name in kind.__struct_fields__))
-
     def read(offset: int, limit: int) -> list[TopPage | TopGroup]:
-        return [row(nodes.node(id)) for id in ranking.ids(offset, limit).tolist()]
+        leaders = map(nodes.node, ranking.ids(offset, limit).tolist())
+        return [kind(*(getattr(node, name) for name in kind.__struct_fields__)) for node in leaders]
 
     return Rows(ranking.total, read, (kind,))
 

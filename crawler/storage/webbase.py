@@ -85,10 +85,6 @@ def pack(capture: Capture) -> Packed:
     )
 
 
-def encode(capture: Capture, position: int, doc_id: int) -> bytes:
-    return pack(capture).member(position, doc_id)
-
-
 def read(path: Path, start: int = 0, end: int | None = None) -> Iterator[Record | Damage]:
     """Yield the records that begin in a range of a file, and whatever cannot be read between them.
 

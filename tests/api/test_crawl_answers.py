@@ -225,7 +225,7 @@ def test_page_follows_redirects_but_its_headers_do_not(crawled):
 def test_page_prefers_the_last_good_capture(copy, database_is):
     with repository.site_path(copy, "a.test").open("ab") as file:
         for status, body in ((200, b"newer"), (304, b""), (503, b"down")):
-            file.write(webbase.encode(Capture(HOME, 2_000_000_000, status, b"", body), file.tell(), 0))
+            file.write(webbase.pack(Capture(HOME, 2_000_000_000, status, b"", body)).member(file.tell(), 0))
         file.write(b"\x1f\x8b\x08torn")
     if database_is == "lost":
         database.path_in(copy).unlink()

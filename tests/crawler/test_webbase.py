@@ -22,7 +22,7 @@ def write(path, bodies):
         for number, body in enumerate(bodies):
             offsets.append(file.tell())
             capture = Capture(f"http://a.test/{number}", 1798874413, 200, HEAD, body)
-            file.write(webbase.encode(capture, file.tell(), number))
+            file.write(webbase.pack(capture).member(file.tell(), number))
     return offsets
 
 
@@ -110,7 +110,7 @@ def test_a_plain_file_may_keep_the_name_gz(tmp_path):
 
 def test_ranges_between_boundaries_hold_each_record_once(tmp_path):
     path = tmp_path / "a.gz"
-    nested = webbase.encode(Capture("http://forged.test/", 0, 200, HEAD, b""), 0, 0)
+    nested = webbase.pack(Capture("http://forged.test/", 0, 200, HEAD, b"")).member(0, 0)
     offsets = write(path, [random.Random(n).randbytes(n * 9000) + nested for n in range(12)])
     cuts = sorted({webbase.boundary(path, at) for at in range(0, offsets[-1], 50_000)})
     ranges = zip(cuts, [*cuts[1:], None], strict=True)

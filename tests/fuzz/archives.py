@@ -52,7 +52,7 @@ def _webbase_members(bodies):
     members = []
     for n, body in enumerate(bodies):
         capture = Capture(f"http://a.test/{n}", n, 200, _HEAD, body)
-        members.append(webbase.encode(capture, sum(map(len, members)), n))
+        members.append(webbase.pack(capture).member(sum(map(len, members)), n))
     return members
 
 

@@ -35,7 +35,7 @@ def write(path, captures):
     with path.open("wb") as file:
         for doc_id, capture in zip(count(), captures):
             offsets.append(file.tell())
-            file.write(webbase.encode(capture, file.tell(), doc_id))
+            file.write(webbase.pack(capture).member(file.tell(), doc_id))
     return offsets
 
 

@@ -28,7 +28,7 @@ def grow(workspace, chance, records):
         url, *links = (f"http://h{chance.randrange(3)}.test/{chance.randrange(6)}" for _ in range(4))
         with (workspace / f"repository/{chance.randrange(8)}.gz").open("ab") as file:
             capture = page(url, *((link, str(chance.random())) for link in links))
-            file.write(webbase.encode(capture, file.tell(), 0))
+            file.write(webbase.pack(capture).member(file.tell(), 0))
 
 
 def rebuild(workspace, inputs=()):
