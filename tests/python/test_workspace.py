@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from api.queries import QUERIES
@@ -75,6 +76,10 @@ def test_a_topic_gives_its_seeds_and_keeps_queries(web):
         ({"strategy": "topic-first"}, "`strategy='topic-first'` needs `topic=FILE`; `yongyai topic train`"),
         ({"seeds": ["a.test", float("nan")]}, "`seeds` cannot hold nan"),
         ({"seeds": pd.DataFrame({"url": ["a.test"]})}, "give one column"),
+        ({"seeds": []}, "`seeds` is empty"),
+        ({"seeds": ["a.test", "-"]}, "`seeds` cannot hold '-'"),
+        ({"seeds": pd.Series(["Chula", None])}, "a column that holds no web address"),
+        ({"config": 5}, "`config` cannot be 5; give a path"),
         ({"config": "missing.toml"}, "no such settings file; check the path after `config`"),
         ({}, "start one with `crawl('seeds.txt')`"),
     ],
@@ -169,3 +174,38 @@ def test_pages_without_text_say_why_and_missing_ones_are_an_error(web):
     shutil.rmtree(study.folder / "repository")
     with pytest.raises(NotFoundError, match=r"4 of the pages .* no longer where"):
         list(study.pages())
+
+
+CELLS = ["http://a.test/ ", None, "", "-", "ไม่มี", "b.test (the old site)"]
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [pd.Series(CELLS), pa.chunked_array([CELLS]), ["a.test\n", " ", "b.test"], "http://a.test/\nb.test\n"],
+)
+def test_seeds_may_be_as_untidy_as_in_a_file(web, capsys, seeds):
+    web.links("http://a.test/")
+    Workspace().crawl(seeds, proxy=web.proxy, delay=0)
+    assert sorted(web.requested()) == ["http://a.test/", "http://b.test/"]
+    assert ("no usable address in 'ไม่มี'" in capsys.readouterr().err) == (len(seeds) == len(CELLS))
+
+
+def test_a_search_that_found_no_files_builds_nothing(study):
+    with pytest.raises(UsageError, match="`inputs` is empty"):
+        study.build(Path().glob("*.warc"))
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path("links.tsv").write_text("http://c.test/\thttp://d.test/\n")
+    Path("mine.toml").touch()
+    study = Workspace("~/study")
+    study.build("~/links.tsv", config="~/mine.toml", workers=1)
+    study.export("graphml", "~/pages.graphml")
+    assert Path("pages.graphml").exists()
+
+
+@pytest.mark.parametrize("wrong", [{"top": 2.5}, {"level": "hosts"}, {"graph": 2027}, {"output": None}])
+def test_export_checks_its_arguments(study, wrong):
+    with pytest.raises(UsageError, match="cannot be"):
+        study.export(**{"format": "tsv", "output": "out", **wrong})

@@ -2,17 +2,28 @@
 
 from collections.abc import Iterator
 from datetime import date
-from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from api.settings import Settings
+from api.values import convert
 from crawler.common.errors import UsageError
 from crawler.progress import Progress
 from crawler.settings import CrawlSettings, Strategy
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import LevelName
-from yongyai.python.arguments import PathName, Sources, Texts, documented, given, listed
+from yongyai.python.arguments import (
+    PathName,
+    Sources,
+    Texts,
+    documented,
+    given,
+    path_of,
+    seed_sources,
+    sources,
+)
 from yongyai.python.consoles import choose_console
 from yongyai.python.pages import FetchedPage, fetched_pages
 from yongyai.python.queries import Queries
@@ -20,6 +31,12 @@ from yongyai.python.shadowing import refuse_shadowing
 from yongyai.python.wording import errors_in_python
 from yongyai.work.build import build, export
 from yongyai.work.console import DEFAULT_WORKSPACE
+
+
+class _Export(Struct):
+    format: str
+    level: LevelName = "page"
+    top: int | None = None
 
 
 class Workspace(Queries):
@@ -30,7 +47,7 @@ class Workspace(Queries):
     """
 
     def __init__(self, path: PathName = DEFAULT_WORKSPACE) -> None:
-        self.folder = Path(path).expanduser().absolute()  # A later `chdir` must not move it.
+        self.folder = path_of("path", path).absolute()  # A later `chdir` must not move it.
         if self.folder.exists() and not self.folder.is_dir():
             raise UsageError(f"{path} is a file; a workspace is a folder")
         super().__init__(self.folder)
@@ -72,17 +89,19 @@ class Workspace(Queries):
         An interrupt stores what has arrived, and then raises KeyboardInterrupt. Call `build` afterwards
         to get a graph. `config` names a settings file in place of `yongyai.toml`.
         """
-        typed = given(locals(), CrawlSettings) | {"seeds": listed("seeds", () if seeds is None else seeds)}
+        typed = given(locals(), CrawlSettings)
+        console = choose_console()
+        typed["seeds"] = seed_sources(seeds, console.say)
         refuse_shadowing()
         from yongyai.work.crawl import crawl  # It loads aiohttp, which queries do not need.
 
         with errors_in_python():
-            return crawl(self.folder, typed, choose_console(), then_build=False)
+            return crawl(self.folder, typed, console, then_build=False)
 
     @documented(BuildSettings)
     def build(
         self,
-        inputs: Sources = (),
+        inputs: Sources | None = None,
         *,
         name: str | None = None,
         keep_query: bool | None = None,
@@ -103,7 +122,7 @@ class Workspace(Queries):
         refuse_shadowing()
         with errors_in_python():
             settings = Settings(typed, self.folder).get(BuildSettings)
-            return build(self.folder, listed("inputs", inputs), settings, choose_console())
+            return build(self.folder, sources("inputs", inputs), settings, choose_console())
 
     def export(
         self,
@@ -115,11 +134,15 @@ class Workspace(Queries):
         top: int | None = None,
     ) -> int:
         """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes."""
+        chosen = convert(given(locals(), _Export), _Export)
+        path = path_of("output", output)
         with errors_in_python():
-            return export(self.graph(graph), choose_console(), format, Path(output), level, top)
+            return export(self.graph(graph), choose_console(), chosen.format, path, chosen.level, chosen.top)
 
     def graph(self, name: str | None = None) -> Graph:
         """The newest snapshot, or the one called `name`, for work on whole arrays or in other libraries."""
+        if not isinstance(name, str | None):
+            raise UsageError(f"a snapshot's name cannot be {name!r:.60}: expected text in quotes")
         with errors_in_python():
             return self._snapshots.get(name)
 
