@@ -8,7 +8,15 @@ refuse_shadowing()
 
 from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError  # noqa: E402
 
-__all__ = ["FormatError", "NotFoundError", "UsageError", "Workspace", "YongyaiError"]
+__all__ = ["FormatError", "NotFoundError", "UsageError", "Workspace", "YongyaiError", "readable"]
+
+
+def readable(url: str) -> str:
+    """A URL from an answer, with its Thai letters in place of their escapes. Queries take either form."""
+    from crawler.common.urls import readable_node
+
+    return readable_node(url)
+
 
 if TYPE_CHECKING:
     from yongyai.python.workspace import Workspace
@@ -20,6 +28,10 @@ else:
             from yongyai.python.workspace import Workspace
 
             return Workspace
+        if name == "__version__":
+            from importlib.metadata import version
+
+            return version(__name__)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -1,8 +1,10 @@
 import gzip
 import json
+import pickle
 import re
 import shutil
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -16,7 +18,7 @@ from crawler.topic.training import train
 from tests.api.sample import FANS, HOME, LONELY, NEWS, PAGES, webbase
 from tests.support.sites import MEMORY_BOMB
 from tests.support.web import Response
-from yongyai import NotFoundError, UsageError, Workspace
+from yongyai import NotFoundError, UsageError, Workspace, __version__, readable
 from yongyai.python.wording import in_python
 
 
@@ -209,3 +211,27 @@ def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
 def test_export_checks_its_arguments(study, wrong):
     with pytest.raises(UsageError, match="cannot be"):
         study.export(**{"format": "tsv", "output": "out", **wrong})
+
+
+def test_an_answer_gives_a_column_and_says_how_to_get_a_frame(study):
+    rows = study.backlinks(HOME)
+    assert rows["url"] == [row.url for row in rows]
+    assert "https://www.a.test/ข่าว" in map(readable, rows["url"])
+    assert study.node(urls=rows.to_arrow()["url"])["id"] == rows["id"]
+    with pytest.raises(KeyError, match="did you mean `anchor`"):
+        rows["anchors"]
+    with pytest.raises(AttributeError, match="to_pandas"):
+        rows.head()
+
+
+def test_pages_make_a_frame(study):
+    assert set(pd.DataFrame(study.pages()).url) == set(PAGES)
+
+
+def test_a_workspace_in_use_can_be_sent_to_another_process(study):
+    expected = study.stats()[0]
+    assert pickle.loads(pickle.dumps(study)).stats()[0] == expected
+
+
+def test_the_version_is_the_installed_one():
+    assert __version__ == version("yongyai")

@@ -8,8 +8,8 @@ from array import array
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
+from dataclasses import dataclass
 
-from msgspec import Struct
 from w3lib.encoding import html_to_unicode
 
 from api.text import moment
@@ -26,7 +26,8 @@ _TASK_PAGES, _TASK_BYTES = 64, 2 << 20
 _REMEDY = "put the repository or the imported files back, or build again from what there is"
 
 
-class FetchedPage(Struct):
+@dataclass(slots=True)  # pandas makes columns of a dataclass's fields.
+class FetchedPage:
     id: int
     url: str
     title: str

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any, Generic, overload
+from typing import TYPE_CHECKING, Any, Generic, overload
 
 from msgspec import inspect
 
 from api.asking.formats import to_table
 from api.asking.query import Answer, Question, Row
+from api.values import suggest
 from crawler.common.errors import UsageError
 from yongyai.python.wording import errors_in_python
 
@@ -40,7 +41,13 @@ class Results(Sequence[Row], Generic[Row]):
     def __getitem__(self, index: int) -> Row: ...
     @overload
     def __getitem__(self, index: slice) -> list[Row]: ...
-    def __getitem__(self, index: int | slice) -> Row | list[Row]:
+    @overload
+    def __getitem__(self, index: str) -> list[Any]: ...
+    def __getitem__(self, index: int | slice | str) -> Row | list[Any]:
+        if isinstance(index, str):
+            if index not in self.columns:
+                raise KeyError(f"there is no column {index!r}; {suggest(index, self.columns)}")
+            return [getattr(row, index, None) for row in self]
         if isinstance(index, slice):
             return [self[position] for position in range(len(self))[index]]
         if not -len(self) <= index < len(self):
@@ -51,6 +58,14 @@ class Results(Sequence[Row], Generic[Row]):
             with errors_in_python():
                 self._block = start, self._answer.rows.read(start, min(_INDEXED_ROWS, len(self) - start))
         return self._block[1][position - start]
+
+    if not TYPE_CHECKING:  # Or a type checker would allow any attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            raise AttributeError(
+                f"an answer has no `{name}`; use `rows.to_pandas()` for a data frame, "
+                '`rows[0]` for a row, or `rows["url"]` for a column'
+            )
 
     def __repr__(self) -> str:
         shown = replace(self._answer, stop=min(len(self), _SHOWN_ROWS))

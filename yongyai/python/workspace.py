@@ -55,6 +55,9 @@ class Workspace(Queries):
     def __repr__(self) -> str:
         return f"Workspace({str(self.folder)!r})"
 
+    def __reduce__(self) -> tuple[type["Workspace"], tuple[PathName]]:
+        return type(self), (self.folder,)  # Another process opens the snapshots for itself.
+
     @documented(CrawlSettings)
     def crawl(
         self,
