@@ -235,3 +235,11 @@ def test_a_workspace_in_use_can_be_sent_to_another_process(study):
 
 def test_the_version_is_the_installed_one():
     assert __version__ == version("yongyai")
+
+
+def test_an_error_speaks_python_and_shows_no_inner_frames(study):
+    with pytest.raises(UsageError, match="crawl with `topic=FILE`, which") as raised:
+        study.top(by="topic")
+    assert {entry.path.parent.name for entry in raised.traceback} == {"python"}
+    with pytest.raises(UsageError, match="True or False"):
+        study.backlinks(HOME, external="no")

@@ -2,8 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
 from msgspec.inspect import BoolType, FloatType, IntType, LiteralType
 
@@ -23,6 +22,8 @@ _PHRASES = {
     "Ctrl-C stops": "An interrupt stops",
     " with -d": " in `Workspace(path)`",
     "give -o ": "give `output` ",
+    "`--topic FILE`": "--topic FILE",
+    "expected true or false": "expected True or False",
 }
 
 _COMMAND = re.compile(r"`yongyai ([^`]+)`")
@@ -42,13 +43,16 @@ def in_python(message: str) -> str:
     return _COMMAND_OR_FLAG.sub(_reword, message)
 
 
-@contextmanager
-def errors_in_python() -> Iterator[None]:
-    try:
-        yield
-    except YongyaiError as error:
-        error.args = (in_python(str(error)),)
-        raise
+class errors_in_python(AbstractContextManager[None]):  # noqa: N801 - used as a function, like `suppress`
+    """Reword our own errors, and drop the inner frames, which would bury the message in a notebook."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, YongyaiError):
+            error.args = (in_python(str(error)),)
+            raise error.with_traceback(None)
 
 
 def keyword(name: str, value: object) -> str:
