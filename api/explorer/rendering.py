@@ -1,6 +1,5 @@
 """From a template and its values to a response in which crawled text can only be text."""
 
-import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 from zlib import crc32
@@ -10,13 +9,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from api.explorer.drawings import DegreePlot, Neighbourhood, short_name
-from api.explorer.screen import LANGUAGES, Screen
+from api.explorer.language import WORDS
+from api.explorer.screen import Screen
 from api.queries.structure import Degree, Structure
 from api.text import printable
 from crawler.common import urls
 
-_PAIRS = tomllib.loads(files(__package__).joinpath("words.toml").read_text("utf-8"))
-_WORDS = {language: {key: pair[n] for key, pair in _PAIRS.items()} for n, language in enumerate(LANGUAGES)}
 _STYLE = files(__package__).joinpath("explorer.css").read_bytes()
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src data:; frame-src 'self'; "
@@ -49,15 +47,13 @@ _templates.globals.update(DegreePlot=DegreePlot, Neighbourhood=Neighbourhood, st
 
 
 def render(screen: Screen, template: str, status: int = 200, **values: object) -> web.Response:
-    html = _templates.get_template(f"{template}.html").render(
-        values, screen=screen, t=_WORDS[screen.language]
-    )
+    html = _templates.get_template(f"{template}.html").render(values, screen=screen, t=WORDS[screen.language])
     return web.Response(text=html, status=status, content_type="text/html", headers=_HEADERS)
 
 
 def draw_structure(row: Structure, degrees: Sequence[Degree], level: str, language: str) -> Markup:
     """The bow-tie and the degree distributions, as SVG for a page or a file."""
-    values = {"row": row, "plot": DegreePlot(degrees), "level": level, "t": _WORDS[language]}
+    values = {"row": row, "plot": DegreePlot(degrees), "level": level, "t": WORDS[language]}
     return Markup(_templates.get_template("structure.svg").make_module(values))
 
 

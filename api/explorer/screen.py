@@ -1,6 +1,5 @@
 """One screen of the explorer: its language, its questions, and the addresses that it links to."""
 
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,11 +8,9 @@ from urllib.parse import urlencode
 from aiohttp import web
 
 from api.asking.query import MAX_LIMIT, Answer
+from api.explorer.language import LANGUAGES, preferred
 from api.live.service import ServiceState
 from crawler.common.errors import YongyaiError
-
-LANGUAGES = ("en", "th")
-_RANGE = re.compile(r"\s*(en|th)(?:-[\w-]+)?\s*(?:;\s*q=(\d(?:\.\d*)?)\s*)?")
 
 Ask = Callable[[str, Mapping[str, object]], Awaitable[tuple[Answer, list[Any]]]]
 
@@ -37,7 +34,7 @@ class Screen:
         self.path, self.given = request.path, dict(request.query)
         chosen = self.given.get("lang")
         self._kept = {"lang": chosen} if chosen in LANGUAGES else {}
-        self.language = self._kept.get("lang") or _preferred(request.headers.get("Accept-Language", ""))
+        self.language = self._kept.get("lang") or preferred(request.headers.get("Accept-Language", ""))
 
     async def listing(self, query: str, **values: object) -> Listing:
         """Ask, from the cursor that the URL holds under the query's name. A failure spoils one panel only."""
@@ -66,14 +63,3 @@ class Screen:
         pairs = {name: value for name, value in values.items() if value is not None}
         query = urlencode(pairs, safe=":/*", errors="replace")
         return self.root + path + (query and f"?{query}")
-
-
-def _preferred(accept_language: str) -> str:
-    """The language that an Accept-Language header weighs highest (RFC 9110 12.5.4), or else English.
-
-    >>> _preferred("de, en;q=0.5, th-TH;q=0.8"), _preferred("th;q=0"), _preferred("")
-    ('th', 'en', 'en')
-    """
-    ranges = filter(None, map(_RANGE.fullmatch, accept_language.lower().split(",")))
-    weights = [("en", 0.0), *((match[1], float(match[2] or 1)) for match in ranges)]
-    return max(weights, key=lambda pair: pair[1])[0]

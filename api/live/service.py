@@ -11,7 +11,8 @@ import msgspec
 
 from api.asking.snapshots import Snapshots
 from api.live.rebuilds import Rebuilds
-from api.workspace.plan import TICK_S, Plan, refuse_demo, watch
+from api.workspace.demo_mark import refuse_demo
+from api.workspace.plan import TICK_S, Plan, watch
 from crawler.common.errors import YongyaiError
 from crawler.crawl import Crawl
 from crawler.progress import Progress

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 
 from api.settings import Settings
 from api.workspace.remembered import Announce, remember_flags, with_earlier_flags
-from crawler.common.errors import UsageError
 from crawler.crawl import Crawl
 from crawler.progress import Progress
 from crawler.settings import CrawlSettings
@@ -19,8 +18,6 @@ from crawler.topic.model import Topic
 from graphbuild.settings import BuildSettings, remember_options
 
 TICK_S = 0.25
-
-_DEMO_MARK = "demo.txt"  # A workspace holds the invented sites or a real crawl, and never both.
 
 
 class Plan(Struct, frozen=True):
@@ -60,17 +57,3 @@ async def watch(crawl: Crawl, on_tick: Callable[[], None]) -> Progress:
         on_tick()
         await asyncio.wait([running], timeout=TICK_S)
     return running.result()
-
-
-def refuse_demo(workspace: Path) -> None:
-    if (workspace / _DEMO_MARK).is_file():
-        raise UsageError(f"{workspace} holds the demo's sample web; crawl into another folder with -d")
-
-
-def claim_for_demo(workspace: Path) -> None:
-    if (workspace / _DEMO_MARK).is_file():
-        return
-    if (workspace / "repository").exists() or (workspace / "graphs").exists():
-        raise UsageError(f"{workspace} holds a real crawl or graph; give the demo another folder with -d")
-    workspace.mkdir(parents=True, exist_ok=True)
-    (workspace / _DEMO_MARK).write_text("`yongyai demo` keeps its invented sites in this workspace.\n")

@@ -9,7 +9,7 @@ from graphbuild import Graph
 from graphbuild.settings import BuildSettings
 from yongyai.cli.arguments import parse
 from yongyai.cli.ask import ask
-from yongyai.work.build import build, export, suggest_queries
+from yongyai.work.build import build, suggest_queries
 from yongyai.work.console import DEFAULT_WORKSPACE, TERMINAL
 
 
@@ -37,6 +37,8 @@ def run(words: Sequence[str]) -> None:
 
             serve_command(workspace, given)
         case "export":
+            from yongyai.work.export import export
+
             export(Graph.open(workspace, given.pop("graph")), TERMINAL, **given)
         case "topic" if given["action"] == "eval":
             from yongyai.cli.topic.evaluate import evaluate

@@ -6,7 +6,8 @@ import uvloop
 
 from api.live.service import Service
 from api.settings import ServeSettings, Settings
-from api.workspace.plan import Plan, claim_for_demo
+from api.workspace.demo_mark import claim_for_demo
+from api.workspace.plan import Plan
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 from yongyai.cli.ask import ask

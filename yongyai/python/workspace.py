@@ -29,7 +29,7 @@ from yongyai.python.pages import FetchedPage, fetched_pages
 from yongyai.python.queries import Queries
 from yongyai.python.shadowing import refuse_shadowing
 from yongyai.python.wording import errors_in_python
-from yongyai.work.build import build, export
+from yongyai.work.build import build
 from yongyai.work.console import DEFAULT_WORKSPACE
 
 
@@ -137,6 +137,8 @@ class Workspace(Queries):
         top: int | None = None,
     ) -> int:
         """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes."""
+        from yongyai.work.export import export  # It loads pyarrow.
+
         chosen = convert(given(locals(), _Export), _Export)
         path = path_of("output", output)
         with errors_in_python():

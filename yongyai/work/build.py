@@ -1,15 +1,11 @@
-"""Writing a graph, as a snapshot or as an export, with progress and a closing summary."""
+"""A build, with its progress and its closing summary."""
 
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from graphbuild.settings import BuildSettings
-from graphbuild.snapshot.graph import Graph
-from graphbuild.snapshot.level import LevelName
 from yongyai.work.console import Console, command, count, tally
-
-_EASY_TO_DRAW = 20_000  # nodes
 
 
 def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, console: Console) -> str:
@@ -46,22 +42,6 @@ def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, conso
     if dropped := tally(manifest.dropped):
         console.report(f"Left out: {dropped}.")
     return manifest.name
-
-
-def export(
-    graph: Graph, console: Console, format: str, output: Path, level: LevelName, top: int | None
-) -> int:
-    import graphbuild.export  # It loads pyarrow too.
-
-    with console.status_line() as show:
-        show("Exporting")
-        nodes = graphbuild.export.export(graph, format, output, level, top)
-    console.report(f"Exported {count(nodes, level)} of graph {graph.name} to {output}.")
-    if format == "graphml":
-        console.report("Next: open it in Gephi, run a layout, and size the nodes by `pagerank`.")
-        if nodes > _EASY_TO_DRAW:
-            console.report("That is a lot to draw; --top 2000 or --level domain gives a smaller graph.")
-    return nodes
 
 
 def suggest_queries(workspace: Path, console: Console) -> None:

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from api.workspace.plan import Plan, refuse_demo, watch
+from api.workspace.demo_mark import refuse_demo
+from api.workspace.plan import Plan, watch
 from crawler.common.errors import UsageError, YongyaiError
 from crawler.progress import Progress
 from crawler.report import reading
