@@ -14,7 +14,7 @@ from crawler.common.urls import readable_node
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72
 
-_URL_COLUMNS = ("url", "source", "redirect", "path")
+_URL_COLUMNS = ("url", "source", "target", "redirect", "path")
 _encode = msgspec.json.Encoder().encode
 
 

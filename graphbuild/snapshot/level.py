@@ -61,6 +61,9 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         self._hubs = map_column(folder / f"{prefix}hubs.bin", "<u4").data
         self._hub_orders = Lists(folder, f"{prefix}hub_orders", len(self._hubs), "<u4")
 
+    def __repr__(self) -> str:
+        return f"<graph {self.name}: {self.num_nodes:,} {self.level_name}s, {self.num_edges:,} edges>"
+
     @abstractmethod
     def find(self, url: str) -> int | None:
         """The id of a URL as people paste it."""
