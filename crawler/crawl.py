@@ -7,11 +7,13 @@ import asyncio
 import shutil
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, aclosing, closing
 from functools import partial
 from pathlib import Path
 from typing import Self
+
+from msgspec.structs import replace
 
 from crawler.common import urls
 from crawler.common.files import exclusive
@@ -43,19 +45,20 @@ class Crawl:
     def __init__(self, workspace: Path, settings: CrawlSettings, fetcher: Fetcher | None = None) -> None:
         self._workspace, self._settings, self._given_fetcher = workspace, settings, fetcher
         self._tasks: set[asyncio.Task[None]] = set()
-        self._changes: deque[Callable[[], None]] = deque()  # For the database's owner to make.
+        self._changes: deque[Callable[[], Awaitable[None]]] = deque()  # For the database's owner to make.
         self._wake = asyncio.Event()
         self._stopping: Ending | None = None
         self._ended: Ending | None = None
         self._obstacle = ""  # What keeps all requests back, if anything.
         self._disk_is_short = False
         self._commit_at = 0.0
+        self._look_ups = 0  # Under way. They may take long, and spend none of the page budget.
         self._history = deque([(time.monotonic(), 0)], maxlen=10)
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             self._fetcher: Fetcher = self._given_fetcher or await stack.enter_async_context(
-                aclosing(HttpFetcher(self._settings, lambda: self._pipeline.wait_for_room()))
+                aclosing(HttpFetcher(self._settings, self._workspace, lambda: self._pipeline.wait_for_room()))
             )
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
@@ -69,7 +72,8 @@ class Crawl:
                 self._committer = stack.enter_context(
                     closing(Committer(db, database.path_in(self._workspace)))
                 )
-                self._state = await asyncio.to_thread(CrawlState, db, self._settings)
+                settings = replace(self._settings, concurrency=self._fetcher.concurrency)
+                self._state = await asyncio.to_thread(CrawlState, db, settings)
             self._exit = stack.pop_all()
         return self
 
@@ -112,7 +116,7 @@ class Crawl:
 
     async def _recover(self) -> None:
         self._obstacle = "checking the repository"
-        self._apply_changes()
+        await self._apply_changes()
         async with aclosing(recover(self._workspace, self._state, self._pipeline)) as steps:
             async for _ in steps:
                 if self._stopping:
@@ -127,7 +131,7 @@ class Crawl:
             if time.monotonic() >= review_at:
                 self._state.review()
                 review_at = time.monotonic() + _REVIEW_S
-            self._apply_changes()
+            await self._apply_changes()
             if self._stopping:
                 for task in self._tasks:
                     task.cancel()
@@ -154,7 +158,7 @@ class Crawl:
         return None if self._has_budget() else "budget"
 
     def _has_budget(self) -> bool:
-        return not 0 < self._settings.max_pages <= self._state.pages_spent + self._unfinished
+        return not 0 < self._settings.max_pages <= self._state.pages_spent + self._unfinished - self._look_ups
 
     def _has_room(self) -> bool:
         held_back = self._obstacle or self._disk_is_short
@@ -179,9 +183,9 @@ class Crawl:
         await self._wake.wait()
         alarm.cancel()
 
-    def _apply_changes(self) -> None:
+    async def _apply_changes(self) -> None:
         while self._changes:
-            self._changes.popleft()()
+            await self._changes.popleft()()
 
     def _start_tasks(self) -> None:
         until = time.monotonic() + 0.01  # Then others get to use the event loop.
@@ -193,7 +197,7 @@ class Crawl:
     def _reap(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and task.exception():
-            self._changes.append(task.result)  # Raises it in `run`.
+            self._changes.append(lambda: task)  # Awaiting it raises the exception in `run`.
         self._wake.set()
 
     async def _do(self, task: Task) -> None:
@@ -209,7 +213,9 @@ class Crawl:
                     task.label(answer)
                     self._pipeline.put(answer)
             case LookUp(url):
+                self._look_ups += 1
                 answer = await self._fetcher.locate(url)
+                self._look_ups -= 1
                 self._changes.append(partial(state.record_address, task, answer, started))
             case Reread(url, offset):
                 records, _ = await self._pipeline.read_back(urls.site(url), offset, 1)

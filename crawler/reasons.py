@@ -41,6 +41,8 @@ class Code(StrEnum):
     NUMBERED_PAGES = "numbered_pages", "trap: endless numbered pages"
     REPEATING_PATH = "repeating_path", "trap: repeating path"
     REPEATING_QUERY = "repeating_query", "trap: repeating query"
+    GROWING_QUERY = "growing_query", "trap: a query that grows at each step"
+    OTHER_SPELLING = "other_spelling", "the seed has another spelling"
     DISALLOWED = "disallowed", "disallowed by robots.txt"
     CRAWL_DELAY = "crawl_delay", "Crawl-delay over {} s"
     PAUSE = "asked_for_a_pause", "asked for a pause"
@@ -49,6 +51,7 @@ class Code(StrEnum):
 
     # There was no answer to store.
     HOST_NOT_FOUND = "host_name_not_found", "host name not found"
+    NO_DNS_ANSWER = "no_dns_answer", "its name server did not answer"
     CONNECTION_REFUSED = "connection_refused", "connection refused"
     CANNOT_CONNECT = "cannot_connect", "cannot connect"
     CONNECTION_DROPPED = "connection_dropped", "connection dropped"
@@ -71,11 +74,23 @@ class Code(StrEnum):
     NOT_HTML = "not_html", "not HTML"
     TLS_UNVERIFIED = "tls_unverified", "TLS unverified"
     DEFEATED_PARSER = "defeated_the_parser", "defeated the parser"
+    UNREADABLE = "unreadable", "could not be read ({})"
+    NO_SITEMAP = "no_sitemap", "no sitemap is there"
+    BAD_SITEMAP = "bad_sitemap", "sitemap with malformed addresses"
     LONG_SITEMAP = "long_sitemap", "sitemap cut: too long"
     NOFOLLOW = "asks_not_to_be_followed", "asks not to be followed"
     SELF_REDIRECT = "redirects_to_itself", "redirects to itself"
     REDIRECT_LOOP = "redirect_loop", "redirects in a loop"
     BAD_REDIRECT = "bad_redirect", "redirects to no usable address"
+
+    # What a page turned out to be. A seed of any of the first five kinds is a dead end.
+    CHALLENGE = "challenge", "a bot challenge"
+    SCRIPT_SHELL = "script_shell", "a page that only a script draws"
+    PARKED_DOMAIN = "parked_domain", "a parked or expired domain"
+    SERVER_DEFAULT = "server_default", "a server's placeholder page"
+    NO_LINKS = "no_links", "a page with no way onward"
+    SENDS_ON = "sends_on", "sends the browser on"
+    LEADS_ON = "leads_on", "has links to follow"
 
     # Where a failure arose, or what follows from it.
     ROBOTS_TXT = "robots_txt", "robots.txt"

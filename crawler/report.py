@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
@@ -16,12 +15,10 @@ from crawler.frontier import database
 from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Outcomes, State
 from crawler.frontier.sites import Site
-from crawler.progress import Progress
+from crawler.progress import Outcome, Progress, outcome_of
 from crawler.reasons import Code, Reason
 from crawler.storage import repository
 from crawler.storage.capture import REDIRECTS
-
-Outcome = Literal["failed", "skipped", "parked", "queued", "fetched", "never seen"]
 
 _SILENCE_S = 10  # A crawler commits every two seconds.
 
@@ -70,7 +67,7 @@ class Report:
         """Count the URLs by outcome and reason."""
         counts: Counter[tuple[Outcome, Reason]] = Counter()
         for (state, reason), count in self._facts.get("outcomes", Outcomes, []):
-            counts[_finished(state, reason), reason] += count
+            counts[outcome_of(state, reason), reason] += count
         for parked, count in self._db.execute("SELECT parked, sum(queued) FROM sites GROUP BY parked"):
             counts["parked" if parked else "queued", parked] = count
         return +counts
@@ -92,7 +89,7 @@ class Report:
         if entry.reason == Code.NEARER:
             return "fetched", ""
         if entry.state > State.LEASED:
-            return _finished(entry.state, entry.reason), entry.reason
+            return outcome_of(entry.state, entry.reason), entry.reason
         if entry.state == State.LEASED and self.running:
             return "queued", Code.IN_FLIGHT
         site = self.site(entry.site)
@@ -120,10 +117,10 @@ class Report:
         """Return the seeds in the order they were given."""
         roots = list(self._entries("depth = 0 ORDER BY id"))
         targets: dict[int | None, list[Entry]] = {}
+        guesses: dict[int | None, list[Entry]] = {}  # The other spellings that were tried, by seed.
         for entry in roots:
-            if entry.redirects:
-                targets.setdefault(entry.parent, []).append(entry)
-        return [self._follow(entry, targets) for entry in roots if entry.parent is None]
+            (targets if entry.redirects else guesses).setdefault(entry.parent, []).append(entry)
+        return [self._best(seed, targets, guesses.get(seed.id, [])) for seed in roots if seed.parent is None]
 
     def busiest_sites(self, limit: int | None) -> list[Site]:
         return self._sites("pages > 0", "pages DESC", limit)
@@ -137,11 +134,36 @@ class Report:
         order = f"parked = '{Code.OUT_OF_SCOPE}', trouble = '', queued DESC"
         return self._sites("parked != '' AND queued > 0", order, limit)
 
+    def _best(self, seed: Entry, targets: dict[int | None, list[Entry]], guesses: list[Entry]) -> SeedFate:
+        fate = self._follow(seed, targets)
+        if fate.outcome not in ("fetched", "dead end"):
+            for other in (
+                self._follow(guess, targets) for guess in guesses if guess.reason != Code.OTHER_SPELLING
+            ):
+                if other.outcome in ("fetched", "dead end", "queued") or seed.reason == Code.OTHER_SPELLING:
+                    return SeedFate(seed.url, other.end, other.outcome, other.reason)
+        return fate
+
+    def _landing(self, entry: Entry) -> tuple[Outcome, Reason]:
+        """Tell what became of the URL at the end of a seed's redirects."""
+        outcome, reason = self.fate(entry)
+        if reason == Code.CHALLENGE:
+            return "dead end", reason
+        if outcome != "fetched" or entry.verdict in ("", Code.LEADS_ON, Code.SENDS_ON):
+            return outcome, reason
+        site = self.site(entry.site)
+        own_texts = entry.verdict != Code.SCRIPT_SHELL
+        has_sitemap_way_in = site.listed and (site.texts > own_texts or (site.queued and not site.parked))
+        return (outcome, reason) if has_sitemap_way_in else ("dead end", entry.verdict)
+
     def _follow(self, seed: Entry, targets: dict[int | None, list[Entry]]) -> SeedFate:
         entry, seen = seed, set()
         while entry.id not in seen:
             seen.add(entry.id)
             # An entry has one parent, so any other redirect to it is known only to the repository.
+            sends_on = entry.verdict in ("", Code.SENDS_ON)
+            if not sends_on and entry.status is not None:
+                return SeedFate(seed.url, entry.url, *self._landing(entry))
             if len(known := targets.get(entry.id, [])) == 1:
                 entry = known[0]
             elif (url := self.redirect(entry)) and (target := self.entry(url)):
@@ -149,7 +171,7 @@ class Report:
             elif entry.status in REDIRECTS and entry.state == State.FETCHED:
                 return SeedFate(seed.url, entry.url, "failed", Code.BAD_REDIRECT)
             else:
-                return SeedFate(seed.url, entry.url, *self.fate(entry))
+                return SeedFate(seed.url, entry.url, *self._landing(entry))
         return SeedFate(seed.url, entry.url, "failed", Code.REDIRECT_LOOP)
 
     def _entries(self, condition: str, *values: object) -> Iterator[Entry]:
@@ -158,10 +180,3 @@ class Report:
     def _sites(self, condition: str, order: str, limit: int | None) -> list[Site]:
         select = f"SELECT * FROM sites WHERE {condition} ORDER BY {order}, id LIMIT ?"
         return [Site(*row) for row in self._db.execute(select, (limit or -1,))]
-
-
-def _finished(state: int, reason: Reason) -> Outcome:
-    """The frontier calls a 404 fetched, as its answer is stored. Whoever wanted the page would not."""
-    if state == State.FAILED or (state == State.FETCHED and Code.STATUS.begins(reason)):
-        return "failed"
-    return "fetched" if state == State.FETCHED else "skipped"

@@ -71,7 +71,10 @@ class CrawlSettings(Struct, frozen=True, kw_only=True):
     min_free: Annotated[
         Count, Meta(description="Pause with this many MB of disk left, beyond what a build needs.")
     ] = 200
-    proxy: Annotated[str | None, Meta(description="URL of an HTTP proxy for every request, or none.")] = None
+    proxy: Annotated[
+        str | None,
+        Meta(description="URL of an HTTP proxy for every request, or none. Default: as in HTTP_PROXY."),
+    ] = None
     allow_private: Annotated[
         bool, Meta(description="Fetch from loopback, private and link-local addresses too.")
     ] = False
@@ -82,7 +85,7 @@ class CrawlSettings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         force_setattr(self, "scope", self.scope or ("all" if self.topic else "thai"))
         if self.proxy and self.proxy.strip().lower() == "none":
-            force_setattr(self, "proxy", None)
+            force_setattr(self, "proxy", "")  # None would leave it to the environment.
         if self.topic:
             force_setattr(self, "strategy", self.strategy or "link-evidence")
         elif self.strategy not in (None, "breadth-first"):

@@ -11,6 +11,7 @@ from api.live.service import Service
 from crawler.common import urls
 from crawler.common.errors import UsageError
 from crawler.fetch import guard
+from crawler.seeds.mentions import as_seed
 
 
 class Nothing(Struct):
@@ -30,7 +31,7 @@ class Command(NamedTuple):
 
 
 def _add_seeds(service: Service, texts: list[str]) -> None:
-    seeds = [addresses(text)[0] for text in texts]
+    seeds = [as_seed(text) or addresses(text)[0] for text in texts]  # The second explains a bad one.
     for seed in seeds:
         if not service.plan.crawl.allow_private and guard.is_private(urls.host(seed)):
             raise UsageError(

@@ -1,14 +1,13 @@
 """Slow work, off the event loop and few at a time."""
 
 import asyncio
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from api.http.errors import HttpError
+from crawler.common.threads import on_own_thread
 
 T = TypeVar("T")
 
@@ -58,15 +57,5 @@ class SlowWork:
 
 
 async def _on_a_thread(work: Callable[[], T], place: AsyncExitStack) -> T:
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
     async with place:
-        threading.Thread(target=run, daemon=True).start()  # A pool's thread would hold up the exit.
-        return await asyncio.wrap_future(outcome)
+        return await on_own_thread(work)

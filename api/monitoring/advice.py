@@ -1,7 +1,7 @@
 """What a person can do about a URL that was not fetched."""
 
+from crawler.progress import Outcome
 from crawler.reasons import Code, Reason
-from crawler.report import Outcome
 
 _BY_REASON: dict[Reason, str] = {
     Code.OUT_OF_SCOPE: "give its site as a seed, or crawl with a wider --scope",
@@ -13,7 +13,10 @@ _BY_REASON: dict[Reason, str] = {
     Code.DOMAIN_HOSTS: "give its site as a seed, or crawl with a larger --domain-hosts",
     Code.OTHER_OWNER: "give it as a seed, or crawl with --scope all",
     Code.NUMBERED_PAGES: "if the pages are real, crawl with a larger --max-repeats",
-    **dict.fromkeys((Code.REPEATING_PATH, Code.REPEATING_QUERY), "if the page is real, give it as a seed"),
+    **dict.fromkeys(
+        (Code.REPEATING_PATH, Code.REPEATING_QUERY, Code.GROWING_QUERY),
+        "if the page is real, give it as a seed",
+    ),
     Code.TOO_MANY_SITEMAPS: "give the pages that it lists as seeds",
     Code.EXCLUDED: "change --exclude and crawl again",
     Code.NOT_INCLUDED: "change --include and crawl again",
@@ -25,6 +28,14 @@ _BY_REASON: dict[Reason, str] = {
     ),
     Code.BAD_HOST_NAME: "check the name's spelling",
     Code.HOST_NOT_FOUND: "check the name's spelling and your DNS, then crawl again",
+    Code.NO_DNS_ANSWER: "crawl again later; if it lasts, the domain may have lapsed",
+    Code.CHALLENGE: "ask its owner to let the crawler in, and set --contact; yongyai never tries to pass one",
+    Code.SCRIPT_SHELL: "yongyai runs no scripts; give the site's sitemap or its inner pages as seeds",
+    Code.PARKED_DOMAIN: "find the site's present address, and give that as the seed",
+    Code.SERVER_DEFAULT: "the site may be under another name or path; give that as the seed",
+    Code.NO_LINKS: "open it in a browser, and give the page that you reach from it as a seed",
+    Code.NOFOLLOW: "only the site's owner can allow it, in the page's robots tag",
+    Code.OTHER_SPELLING: "`yongyai status --section seeds` gives the spelling that answered",
     Code.TLS_ERROR: "check the site's certificate; without --strict-tls, a broken chain is accepted",
     Code.NO_ANSWER: "crawl again with a longer --timeout",
     Code.TOO_MANY_REDIRECTS: "give the page's final address as a seed",
@@ -36,7 +47,7 @@ _BY_REASON: dict[Reason, str] = {
 
 
 def advice_for(outcome: Outcome, reason: Reason, *, running: bool) -> str:
-    if outcome == "fetched":
+    if outcome == "fetched" and reason not in _BY_REASON:
         return "`yongyai page` gives what was stored"
     if outcome == "queued":
         return "wait: the crawl is running" if running else "resume the crawl, within --max-pages"

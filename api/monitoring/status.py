@@ -9,11 +9,13 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from api.asking.query import Rows
+from api.monitoring.advice import advice_for
 from api.text import moment
 from crawler.common.urls import readable, readable_name
 from crawler.frontier.sites import Site
+from crawler.progress import Outcome
 from crawler.reasons import words
-from crawler.report import Outcome, Report, reading
+from crawler.report import Report, SeedFate, reading
 
 Section = Literal["crawl", "urls", "busiest", "waiting", "parked", "seeds"]
 
@@ -56,7 +58,11 @@ def _crawl(report: Report, _: int | None) -> Iterator[Fact]:
         yield Fact("crawl", "not running", detail=how)
     if progress:
         yield Fact("crawl", "as of", detail=moment(report.saved_at))
-        yield Fact("crawl", "pages", progress.pages, f"{progress.new_pages:,} in the latest run")
+        yield Fact("crawl", "pages", progress.good_pages, "stored, redirects included")
+        yield Fact(
+            "crawl", "errors", progress.pages - progress.good_pages, "stored; --max-pages counts these too"
+        )
+        yield Fact("crawl", "answers", progress.new_pages, "in the latest run")
         yield Fact("crawl", "sites", progress.sites)
         yield Fact("crawl", "bytes", progress.bytes)
         if report.running and not ended:
@@ -99,10 +105,15 @@ def _seeds(report: Report, limit: int | None) -> Iterator[Fact]:
             yield Fact("seeds", outcome, count)
     facts = []
     for seed in seeds[: limit and limit + 1]:
-        reason = seed.reason and f": {words(seed.reason)}"
-        place = f", at {readable(seed.end)}" if seed.end != seed.seed else ""
-        facts.append(Fact("seeds", readable(seed.seed), detail=seed.outcome + reason + place))
+        facts.append(Fact("seeds", readable(seed.seed), detail=describe(seed)))
     yield from _shortened(facts, limit)
+
+
+def describe(seed: SeedFate) -> str:
+    reason = seed.reason and f": {words(seed.reason)}"
+    place = f", at {readable(seed.end)}" if seed.end != seed.seed else ""
+    advice = f"; {advice_for(seed.outcome, seed.reason, running=False)}" if seed.outcome == "dead end" else ""
+    return seed.outcome + reason + place + advice
 
 
 def _shortened(facts: list[Fact], limit: int | None) -> Iterator[Fact]:

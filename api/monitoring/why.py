@@ -11,8 +11,9 @@ from api.monitoring.advice import advice_for
 from api.text import moment
 from crawler.common import urls
 from crawler.frontier.queues import Entry
+from crawler.progress import Outcome
 from crawler.reasons import words
-from crawler.report import Outcome, Report, reading
+from crawler.report import Report, reading
 
 
 class Explanation(Struct):

@@ -18,10 +18,18 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Those that may need respelling. Beyond ASCII they go by runs, since a Thai slug has hundreds.
 _ESCAPES = re.compile(r"%[0-7][0-9A-Fa-f]|(?:%[89A-Fa-f][0-9A-Fa-f])++")
 _USER_INFO = re.compile(r"^(https?://)[^/]*@")
-_SESSION_ID = r"phpsessid|jsessionid|aspsessionid\w*"
-_PATH_SESSION = re.compile(rf";(?:{_SESSION_ID})=[^/;]*", re.IGNORECASE)
-_NOISE_PARAMETER = re.compile(rf"(?:{_SESSION_ID}|fbclid|utm_[^=]*)(?:=|$)", re.IGNORECASE)
-_NOISE_HINT = re.compile(r"sess|utm_|fbclid")
+# Some names always mean a session. Others do only with a long random value: `sid=12` is a section.
+_SESSION_ID = (
+    r"(?:phpsessid|jsessionid|aspsessionid\w*|asp\.net_sessionid|moodlesession\w*|oscsid|zenid|cfid|cftoken)(?:=|$)"
+    r"|(?:s|s?sid|sess(?:ion)?(?:[_-]?(?:id|key|token))?|[0-9a-f]{32})=(?=[a-z]*+\d)[0-9a-z]{24,128}(?![^/;])"
+)
+_PATH_SESSION = re.compile(
+    rf";(?:{_SESSION_ID})[^/;]*|/\((?:[a-z]\([\w-]+\))*s\([0-9a-z]{{24}}\)(?:[a-z]\([\w-]+\))*\)(?=/)|/\([0-9a-z]{{24}}\)(?=/)",
+    re.IGNORECASE,
+)
+# What follows a semicolon stays, since some forums part their parameters by it.
+_NOISE_PARAMETER = re.compile(rf"(?:{_SESSION_ID})[^;]*;?|(?:fbclid|utm_[^=]*)(?:=.*|$)", re.IGNORECASE)
+_NOISE_HINT = re.compile(r"sess|utm_|fbclid|sid|zenid|cfid|cftoken|[0-9a-z]{24}")
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 # Most links need no parser: a plain host or none, then no dot segment and nothing to escape or respell.
 _PLAIN = re.compile(
@@ -66,6 +74,11 @@ def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:
     while (tidy := _tidy(url)) != url:
         url = join_url(base, tidy)
     return url
+
+
+def as_written(href: str, base: str) -> str:
+    """Return the URL that a browser would ask for, which may spell the address in another way."""
+    return _USER_INFO.sub(r"\1", join_url(base, href).partition("#")[0])
 
 
 def address(url: str) -> str | None:
@@ -177,12 +190,17 @@ def _tidy(url: str) -> str:
         url = _USER_INFO.sub(r"\1", url)
     if "%" in url:
         url = _ESCAPES.sub(_respell, url)
-    if ("?" in url or ";" in url) and _NOISE_HINT.search(url.lower()):
+    if ("?" in url or ";" in url or "(" in url) and _NOISE_HINT.search(url.lower()):
         path, mark, query = url.partition("?")
-        kept = [part for part in query.split("&") if not _NOISE_PARAMETER.match(part)]
+        kept = [part for part in map(_without_noise, query.split("&")) if part is not None]
         start = path.index("/", 8)
         url = path[:start] + _PATH_SESSION.sub("", path[start:]) + (mark + "&".join(kept) if kept else "")
     return url
+
+
+def _without_noise(parameter: str) -> str | None:
+    noise = _NOISE_PARAMETER.match(parameter)
+    return parameter[noise.end() :] or None if noise else parameter
 
 
 def _respell(escapes: re.Match[str]) -> str:

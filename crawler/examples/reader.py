@@ -12,7 +12,7 @@ from crawler.common.errors import FormatError, YongyaiError
 from crawler.common.workers import OverLimitError, Workers
 from crawler.crawl import Crawl
 from crawler.parse import page
-from crawler.reasons import words
+from crawler.reasons import Code, words
 from crawler.report import reading
 from crawler.seeds import tables
 from crawler.settings import CrawlSettings
@@ -58,7 +58,14 @@ class Reader:
             for url in addresses:
                 fate = fates.get(url)
                 entry = report.entry(fate.end if fate else url)
-                if entry and entry.offset is not None and (not fate or fate.outcome == "fetched"):
+                if (
+                    entry
+                    and entry.offset is not None
+                    and (
+                        not fate
+                        or (fate.outcome in ("fetched", "dead end") and fate.reason != Code.CHALLENGE)
+                    )
+                ):
                     examples.append(
                         self.workers.submit(_from_store, self._scratch, url, entry.url, entry.offset)
                     )

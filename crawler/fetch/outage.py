@@ -4,13 +4,18 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from crawler.common.domains import domain
 
 _WITNESSES = 3
 _CHECK_S = 2.0
 
-Endpoint = tuple[str, int]
+
+class Endpoint(NamedTuple):
+    name: str
+    port: int
+    is_proxy: bool
 
 
 class Outage:
@@ -27,14 +32,13 @@ class Outage:
         self._known_at, self.since = time.monotonic(), None
         if endpoint not in self._witnesses:
             # Two names of one domain may well be one server.
-            others = [other for other in self._witnesses if domain(other[0]) != domain(endpoint[0])]
+            others = [other for other in self._witnesses if domain(other.name) != domain(endpoint.name)]
             self._witnesses = [endpoint, *others[: _WITNESSES - 1]]
 
-    async def explains_failure(self) -> bool:
-        """Tell whether the network is down. Failures that come together share one check."""
-        failed_at = time.monotonic()
+    async def explains_failure(self, since: float) -> bool:
+        """Tell whether the network is down. An answer or a check after `since` settles that."""
         async with self._checking:
-            if self._witnesses and self.since is None and self._known_at < failed_at:
+            if self._witnesses and self.since is None and self._known_at < since:
                 await self._check()
         return self.since is not None
 

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import msgspec
 
+from crawler.parse.sitemap import is_named_like_one
 from crawler.reasons import Reason
 from crawler.storage.capture import Capture
 
@@ -17,12 +18,14 @@ class Request(msgspec.Struct, gc=False):
     redirects: int = 0
     etag: str | None = None  # These two make the request conditional.
     modified: str | None = None
+    spelling: str | None = None  # How the server wants the URL written, if not as its address.
 
     def label(self, capture: Capture) -> None:
         """Note on its capture why it was made, so that the repository alone can tell."""
         capture.add_note("Depth", self.depth)
         # Some sites name an ordinary page as their sitemap, or redirect it to one.
-        is_page = self.role == "sitemap" and capture.ok and capture.is_html and b"loc>" not in capture.body
+        may_be_page = self.role == "sitemap" and not is_named_like_one(self.url)
+        is_page = may_be_page and capture.ok and capture.is_html and b"loc>" not in capture.body
         if self.role != "page" and not is_page:
             capture.add_note("Role", self.role)
         if self.robots_for:
@@ -31,6 +34,7 @@ class Request(msgspec.Struct, gc=False):
 
 
 class Fault(Enum):
+    NONE = auto()  # Neither the site nor the URL is to blame, so no try is used up.
     CONNECTION = auto()  # No request was sent, so the URL is not to blame.
     PASSING = auto()  # Another try may succeed.
     LASTING = auto()
@@ -49,7 +53,7 @@ class Fetcher(Protocol):
     async def fetch(self, request: Request) -> Capture | Failure: ...
 
     async def locate(self, url: str) -> str | Failure:
-        """Return the IP address by which a site shares its gap with others."""
+        """Return the IP address by which a site shares its gap with others. It is empty behind a proxy."""
 
     async def wait_for_network(self) -> bool:
         """Wait for the end of an outage that a failure has reported, and tell whether it came."""

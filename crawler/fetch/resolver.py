@@ -1,19 +1,17 @@
 """Name look-ups, shared by the schedule (for the gap per address) and by the connections."""
 
-import asyncio
 import socket
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
+from crawler.common.threads import on_own_thread
+
 _KEEP_S = 600
-_THREADS = 32  # The event loop's own pool is so small that a few dead domains would stall the crawl.
 
 
 class Resolver(AbstractResolver):
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="dns")
         self._known: dict[str, list[str]] = {}
         self._forget_at = 0.0
 
@@ -22,9 +20,10 @@ class Resolver(AbstractResolver):
         if time.monotonic() > self._forget_at:
             self._known, self._forget_at = {}, time.monotonic() + _KEEP_S
         if (found := self._known.get(name)) is None or fresh:
-            loop = asyncio.get_running_loop()
-            answers = await loop.run_in_executor(
-                self._threads, socket.getaddrinfo, name.encode(), None, 0, socket.SOCK_STREAM
+            # A look-up cannot be cancelled, and a silent name server holds it for ten seconds or more. In a
+            # pool of threads, a few such would keep all other names waiting.
+            answers = await on_own_thread(
+                lambda: socket.getaddrinfo(name.encode(), None, 0, socket.SOCK_STREAM)
             )
             found = self._known[name] = [str(answer[4][0]) for answer in answers]
         return found
@@ -43,4 +42,4 @@ class Resolver(AbstractResolver):
         ]
 
     async def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        """There is nothing to close."""

@@ -22,14 +22,15 @@ CREATE TABLE urls (             -- See queues.Entry. The id counts in order of d
     parent INTEGER, depth INTEGER NOT NULL, redirects INTEGER NOT NULL, repeats INTEGER NOT NULL,
     priority REAL NOT NULL,
     state INTEGER NOT NULL DEFAULT 0, reason TEXT NOT NULL DEFAULT '', attempts INTEGER NOT NULL DEFAULT 0,
-    status INTEGER, date INTEGER, offset INTEGER, etag TEXT, modified TEXT
+    status INTEGER, date INTEGER, offset INTEGER, etag TEXT, modified TEXT,
+    growth INTEGER NOT NULL DEFAULT 0, spellings INTEGER NOT NULL DEFAULT 0, verdict TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX queue ON urls (site, priority) WHERE state = 0;
 CREATE INDEX leases ON urls (id) WHERE state = 1;
 CREATE INDEX set_aside ON urls (id) WHERE state >= 3;
 CREATE INDEX roots ON urls (id) WHERE depth = 0;
 CREATE TABLE {sites.TABLE};
-CREATE TABLE robots (origin TEXT PRIMARY KEY, date INTEGER NOT NULL, rules TEXT NOT NULL);
+CREATE TABLE robots (origin TEXT PRIMARY KEY, date INTEGER NOT NULL, rules TEXT NOT NULL);  -- As JSON.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- JSON values.
 PRAGMA user_version = {FORMAT};
 COMMIT;

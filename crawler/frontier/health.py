@@ -37,7 +37,7 @@ class Health:
 
     def note(self, site: Site, answer: Capture | Failure, started: float, *, for_robots: bool) -> None:
         """Take in the end of a request that began at a time of `time.monotonic`."""
-        if isinstance(answer, Failure) and answer.reason in (Code.OUTAGE, Code.NOT_STORED):
+        if isinstance(answer, Failure) and (answer.fault is Fault.NONE or answer.reason == Code.NOT_STORED):
             return  # These say nothing of the site.
         pause_s = min(2 * (time.monotonic() - started), 30) if self._delay_s else 0.0
         if trouble := trouble_with(answer, for_robots=for_robots):

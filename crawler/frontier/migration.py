@@ -1,4 +1,4 @@
-"""Format 1 of the database, which held each reason as a sentence and each site as JSON."""
+"""Format 1 of the database, which held reasons as sentences, sites as JSON and robots.txt as text."""
 
 import re
 import sqlite3
@@ -11,6 +11,7 @@ from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Outcomes
 from crawler.reasons import Code, Reason
 
+_NEW_COLUMNS = ("growth", "INTEGER", "0"), ("spellings", "INTEGER", "0"), ("verdict", "TEXT", "''")
 # The sentences whose codes are not simply their words, joined by underscores.
 _CODES = {
     "another owner's path on a shared platform": Code.OTHER_OWNER,
@@ -32,10 +33,17 @@ def upgrade(db: sqlite3.Connection, *, in_place: bool) -> None:
     db.create_function("reason_of", 1, _reason_of)
     records = [_site(record) for (record,) in db.execute("SELECT record FROM sites")]
     if in_place:
+        from crawler.parse import robots  # It loads the HTML parser, which a reader can do without.
+
         db.execute("UPDATE urls SET reason = reason_of(reason) WHERE reason != ''")
+        for name, kind, default in _NEW_COLUMNS:
+            db.execute(f"ALTER TABLE urls ADD COLUMN {name} {kind} NOT NULL DEFAULT {default}")
+        db.create_function("rules_of", 1, lambda text: msgspec.json.encode(robots.parse(text)).decode())
+        db.execute("UPDATE robots SET rules = rules_of(rules)")
         db.execute("DROP TABLE sites")
     else:
-        columns = ", ".join(Entry.__struct_fields__).replace("reason", "reason_of(reason) AS reason")
+        computed = {"reason": "reason_of(reason)"} | {name: default for name, _, default in _NEW_COLUMNS}
+        columns = ", ".join(f"{computed.get(name, name)} AS {name}" for name in Entry.__struct_fields__)
         db.execute(f"CREATE TEMP VIEW urls AS SELECT {columns} FROM main.urls")
         db.execute("CREATE TEMP TABLE facts AS SELECT * FROM main.facts WHERE name != 'outcomes'")
     db.execute(f"CREATE {'' if in_place else 'TEMP'} TABLE {sites.TABLE}")

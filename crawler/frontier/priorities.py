@@ -4,6 +4,7 @@ An ordinary link's priority is its depth. In a focused crawl it is minus its sco
 """
 
 SEED = -1e6
+OTHER_SPELLING = SEED - 1  # Of a seed that has failed, and so ahead of that seed's next try.
 THAI_LOOKING = -1000  # Added to the depth, on a host that is being probed.
 URGENT = -500  # Seeds and probes lie below this, and no topic may reorder them.
 BEST_SCORE = -1

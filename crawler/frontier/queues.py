@@ -10,6 +10,7 @@ from enum import IntEnum
 
 import msgspec
 
+from crawler.common import urls
 from crawler.frontier import priorities
 from crawler.frontier.facts import Facts
 from crawler.frontier.sites import Site, Sites
@@ -49,6 +50,17 @@ class Entry(msgspec.Struct, gc=False):
     offset: int | None
     etag: str | None
     modified: str | None
+    growth: int  # Links in a row on the way here that only made the query longer.
+    spellings: int  # Of a seed typed without a scheme: how many are left to try, this one included.
+    verdict: Reason  # At depth 0: whether its answer leads anywhere.
+
+    @property
+    def is_guessed_sitemap(self) -> bool:
+        return (
+            self.role == "sitemap"
+            and self.parent is not None
+            and self.url == urls.origin(self.url) + "/sitemap.xml"
+        )
 
 
 class Candidate(msgspec.Struct, gc=False):
@@ -60,6 +72,7 @@ class Candidate(msgspec.Struct, gc=False):
     parent: int | None = None
     redirects: int = 0
     repeats: int = 0
+    growth: int = 0
     role: str = "page"
 
 
@@ -89,7 +102,7 @@ class Queues:
             self._last_id += 1
             self._sites.count_queued(site, 1)
             return
-        if not self._db.execute(_SHORTEN, row[:6]).rowcount:
+        if not self._db.execute(_SHORTEN, row[:7]).rowcount:
             return
         entry = self[candidate.url]
         if entry.state == State.SKIPPED:
@@ -105,6 +118,13 @@ class Queues:
             return entry
         raise KeyError(url)
 
+    def parent_of(self, entry: Entry) -> Entry | None:
+        return self._first("id = ?", entry.parent)
+
+    def with_spellings_left(self, site: Site) -> list[Entry]:
+        select = "SELECT * FROM urls WHERE site = ? AND state = 0 AND priority < ? AND spellings"
+        return [Entry(*row) for row in self._db.execute(select, (site.id, priorities.URGENT))]
+
     def head(self, site: Site) -> Entry | None:
         return self._first("site = ? AND state = 0 ORDER BY priority, id", site.id)
 
@@ -118,8 +138,8 @@ class Queues:
         """Return the seeds and the URLs to which they redirect."""
         return [url for (url,) in self._db.execute("SELECT url FROM urls WHERE depth = 0")]
 
-    def promote(self, urls: list[str], priority: float) -> None:
-        self._reorder(_PROMOTE, dict.fromkeys(urls, priority))
+    def promote(self, addresses: list[str], priority: float) -> None:
+        self._reorder(_PROMOTE, dict.fromkeys(addresses, priority))
 
     def set_priorities(self, by_url: dict[str, float]) -> None:
         """Raise or lower queued URLs. Seeds and probes stay first, and what has failed stays behind."""
@@ -135,24 +155,22 @@ class Queues:
     def move(self, entry: Entry, state: State, reason: Reason = "") -> None:
         """Give an entry a new state, and save the other changes made to it."""
         site = self._sites.of(entry.url)
-        if entry.state == State.LEASED:
-            self._sites.count_leased(site, -1)
+        self._sites.count_leased(site, (state == State.LEASED) - (entry.state == State.LEASED))
         self._count(site, entry.state, entry.reason, -1)
         entry.state, entry.reason = state, reason
         self._count(site, state, reason, 1)
         self._db.execute(_UPDATE, (entry.role, *msgspec.structs.astuple(entry)[8:], entry.id))
 
     def requeue_set_aside(self, *, failed_too: bool) -> None:
-        self._move_all(
-            State.QUEUED, _SET_ASIDE if failed_too else f"{_SET_ASIDE} AND state = {State.SKIPPED}"
-        )
+        which = _SET_ASIDE if failed_too else f"{_SET_ASIDE} AND state = {State.SKIPPED}"
+        self._move_all(State.QUEUED, f"{which} AND reason != ?", Code.OTHER_SPELLING)
 
     def requeue_skipped(self, reason: Reason) -> None:
         if self.outcomes[State.SKIPPED, reason]:
             self._move_all(State.QUEUED, f"{_SET_ASIDE} AND reason = ?", reason)
 
     def requeue_all(self) -> None:
-        self._move_all(State.QUEUED, f"state > {State.LEASED}")
+        self._move_all(State.QUEUED, f"state > {State.LEASED} AND reason != ?", Code.OTHER_SPELLING)
 
     def unqueue_answered(self) -> None:
         self._move_all(State.FETCHED, f"state = {State.QUEUED} AND status NOT NULL")
@@ -198,14 +216,16 @@ class Queues:
             self.outcomes[state, reason] += change
 
 
-_INSERT = """INSERT OR IGNORE INTO urls (url, depth, priority, parent, redirects, repeats, role, site, id)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_INSERT = """INSERT OR IGNORE INTO urls
+    (url, depth, priority, parent, redirects, repeats, growth, role, site, id)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 # A page that recovery met before its parent has a depth but no parent yet.
 _SHORTEN = """UPDATE urls SET depth = ?2, priority = min(priority, ?3),
-    parent = ?4, redirects = ?5, repeats = ?6
+    parent = ?4, redirects = ?5, repeats = ?6, growth = ?7
     WHERE url = ?1 AND (depth > ?2 OR depth = ?2 AND depth > 0 AND parent IS NULL AND id != ?4)"""
 _PROMOTE = "UPDATE urls SET priority = ?2 WHERE url = ?1 AND state = 0 AND priority > ?2 AND NOT attempts"
 _SET_PRIORITY = f"""UPDATE urls SET priority = ?2
     WHERE url = ?1 AND state = 0 AND priority > {priorities.URGENT} AND NOT attempts"""
 _UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
-    status = ?, date = ?, offset = ?, etag = ?, modified = ? WHERE id = ?"""
+    status = ?, date = ?, offset = ?, etag = ?, modified = ?,
+    growth = ?, spellings = ?, verdict = ? WHERE id = ?"""

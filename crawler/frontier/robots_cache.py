@@ -1,31 +1,62 @@
-"""The robots.txt rules of every origin: all on disk, and the most used ones parsed."""
+"""The robots.txt rules of every origin: all on disk, and the most used ones in memory."""
 
 import sqlite3
 import time
-from functools import lru_cache
+from collections import OrderedDict
+from typing import NamedTuple
+
+import msgspec
 
 from crawler.parse.robots import MAX_AGE_S, Rules
+
+_MAX_WEIGHT = 24 << 20  # About the bytes of JSON that are kept loaded.
+_ORIGIN_WEIGHT = 500
+
+_decode = msgspec.json.Decoder(Rules).decode
+
+
+class _Loaded(NamedTuple):
+    date: int
+    rules: Rules
+    weight: int
 
 
 class RobotsCache:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._parse_small, self._parse_large = lru_cache(maxsize=4096)(Rules), lru_cache(maxsize=32)(Rules)
+        self._loaded: OrderedDict[str, _Loaded] = OrderedDict()  # The least recently used first.
+        self._weight = 0
 
     def get(self, origin: str) -> Rules | None:
         """Return an origin's rules, unless they are unknown or too old."""
-        query = "SELECT rules FROM robots WHERE origin = ? AND date > ?"
-        row = self._db.execute(query, (origin, time.time() - MAX_AGE_S)).fetchone()
-        if row is None:
+        if origin not in self._loaded and not self._load(origin):
             return None
-        return (self._parse_small if len(row[0]) < 8192 else self._parse_large)(row[0])
+        self._loaded.move_to_end(origin)
+        date, rules, _ = self._loaded[origin]
+        return rules if date > time.time() - MAX_AGE_S else None
 
-    def clear(self) -> None:
-        self._db.execute("DELETE FROM robots")
-
-    def put(self, origin: str, date: int, text: str) -> None:
+    def put(self, origin: str, date: int, rules: Rules) -> None:
+        self._unload(origin)
         self._db.execute(
             """INSERT INTO robots VALUES (?1, ?2, ?3)
             ON CONFLICT (origin) DO UPDATE SET date = ?2, rules = ?3 WHERE date <= ?2""",
-            (origin, date, text),
+            (origin, date, msgspec.json.encode(rules).decode()),
         )
+
+    def clear(self) -> None:
+        self._loaded, self._weight = OrderedDict(), 0
+        self._db.execute("DELETE FROM robots")
+
+    def _load(self, origin: str) -> bool:
+        row = self._db.execute("SELECT date, rules FROM robots WHERE origin = ?", (origin,)).fetchone()
+        if row is None:
+            return False
+        while self._weight > _MAX_WEIGHT:
+            self._unload(next(iter(self._loaded)))
+        self._loaded[origin] = _Loaded(row[0], _decode(row[1]), _ORIGIN_WEIGHT + len(row[1]))
+        self._weight += self._loaded[origin].weight
+        return True
+
+    def _unload(self, origin: str) -> None:
+        if loaded := self._loaded.pop(origin, None):
+            self._weight -= loaded.weight

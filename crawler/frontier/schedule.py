@@ -132,10 +132,9 @@ class Schedule:
         gate = self._host_gate(site)
         gate.gap_s, gate.width = max(gate.gap_s, gap_s), 1
 
-    def is_located(self, site: Site) -> bool:
-        return not self._address_gap_s or site in self._address_gate_of
-
     def locate(self, site: Site, ip: str) -> None:
+        if not (ip and self._address_gap_s):
+            return
         if ip not in self._address_gates:
             self._address_gates[ip] = Gate(self._address_gap_s, self._width, self._unused_since)
         self._address_gate_of[site] = self._address_gates[ip]

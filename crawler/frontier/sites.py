@@ -13,7 +13,8 @@ from crawler.reasons import Reason
 FLUSH_S = 40  # Systems write dirty pages out within half a minute.
 TABLE = """sites (
     id INTEGER PRIMARY KEY, name, host, domain, length, records, flushed, mark_date, mark_length, queued,
-    leased, pages, good_pages, texts, thai_pages, sitemaps, vouched, parked, trouble, resume_at, refusals
+    leased, pages, good_pages, texts, thai_pages, sitemaps, listed, vouched,
+    parked, trouble, resume_at, refusals
 )"""
 
 
@@ -36,6 +37,7 @@ class Site(msgspec.Struct, eq=False, gc=False):
     texts: int = 0  # Those that first answered 2xx.
     thai_pages: int = 0
     sitemaps: int = 0
+    listed: bool = False  # Its robots.txt names a sitemap, or we have found one.
     vouched: bool = False  # A page in scope links to it.
     parked: Reason = ""  # Why its queued URLs are not being fetched.
     trouble: Reason = ""  # What last went wrong, if it has not answered well since.
@@ -138,6 +140,10 @@ class Sites:
             self.queued[reason] += site.queued
             site.parked = reason
             self._unsaved.add(site)
+
+    @property
+    def unsaved(self) -> int:
+        return len(self._unsaved)
 
     def save(self) -> None:
         write(self._db, self._unsaved.union(self._changed))

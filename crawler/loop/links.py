@@ -6,8 +6,9 @@ from crawler.common import urls
 from crawler.frontier import priorities, traps
 from crawler.frontier.queues import Candidate, Entry, Queues, State
 from crawler.frontier.scope import Scope
-from crawler.frontier.sites import Sites
+from crawler.frontier.sites import Site, Sites
 from crawler.parse.parsed import ParsedCapture
+from crawler.parse.sitemap import is_named_like_one
 from crawler.reasons import Code
 from crawler.topic.focus import Focus
 
@@ -38,8 +39,13 @@ class LinkFollower:
         if self._focus and entry.role == "page":
             self._focus.reorder(entry, parsed)
         if parsed.redirect:
-            self._follow_redirect(entry, parsed, parsed.redirect)
+            self._follow_redirect(entry, parsed.redirect)
         self.add_sitemaps(parsed.sitemaps, entry.depth or 1, entry.id)
+
+    def guess_sitemap(self, site: Site, entry: Entry) -> None:
+        """Look in the usual place, for a front door that does not lead into its site."""
+        if not site.listed and self._scope.covers(site):
+            self.add_sitemaps([f"{urls.origin(entry.url)}/sitemap.xml"], entry.depth or 1, entry.id)
 
     def _follow_links(self, entry: Entry, parsed: ParsedCapture) -> None:
         depth, shape = entry.depth + 1, traps.shape(entry.url)
@@ -49,28 +55,31 @@ class LinkFollower:
             else:
                 priority = depth + priorities.FILE if _FILE.search(url[-5:]) else depth
             repeats = entry.repeats + 1 if traps.shape(url) == shape else 0
-            self._queues.add(Candidate(url, depth, priority, entry.id, repeats=repeats))
+            growth = entry.growth + 1 if traps.grows(entry.url, url) else 0
+            self._queues.add(Candidate(url, depth, priority, entry.id, repeats=repeats, growth=growth))
         for name, thai_links in parsed.thai_links.items():
             if self._scope.is_probing(self._sites.named(name)):
                 self._queues.promote(thai_links, depth + priorities.THAI_LOOKING)
 
-    def _follow_redirect(self, entry: Entry, parsed: ParsedCapture, url: str) -> None:
+    def _follow_redirect(self, entry: Entry, url: str) -> None:
+        if entry.is_guessed_sitemap and not is_named_like_one(url):
+            return  # Many sites send every unknown URL to their home page.
         # On a host that is being probed, the target goes ahead of other links, which may all be redirects.
         priority = entry.priority - 1 if self._scope.is_probing(self._sites.of(url)) else entry.priority
         self.add(
-            Candidate(url, entry.depth, priority, entry.id, entry.redirects + 1, entry.repeats, entry.role)
+            Candidate(
+                url,
+                entry.depth,
+                priority,
+                entry.id,
+                entry.redirects + 1,
+                entry.repeats,
+                entry.growth,
+                entry.role,
+            )
         )
         if self._focus:
             self._queues.promote([url], priority)
-        # A site that sets a cookie and sends us back where we came from gets that one request again.
-        target = self._queues[url]
-        came_from = target.id == entry.parent or (
-            target.id == entry.id and parsed.capture.header("Set-Cookie")
-        )
-        was_detour = target.state == State.FETCHED and target.status in (302, 303, 307)
-        if came_from and was_detour and not target.attempts:
-            target.attempts += 1
-            self._queues.move(target, State.QUEUED)
 
     def _drop_excess_hosts(self, parsed: ParsedCapture) -> None:
         if excess := set(filter(self._scope.has_no_room_for, parsed.sites)):

@@ -17,7 +17,7 @@ from crawler.topic.focus import Scorer
 
 _MAX_WORKERS = 4  # More would wait for the event loop.
 _BATCH, _BATCH_BYTES = 32, 4 << 20  # To a worker at once.
-_MAX_WAITING_BYTES = 64 << 20
+_MAX_WAITING_BYTES = 32 << 20
 
 _READ_BACK_BYTES = 4 << 20
 
@@ -77,7 +77,7 @@ class Pipeline:
         written = await repository.append(self._workspace, additions)
         for batch, offsets in zip(by_site.values(), written, strict=True):
             for (each, _), (offset, end) in zip(batch, pairwise(offsets), strict=True):
-                state.record(each, offset, end)
+                await state.record(each, offset, end)
         self.held -= len(taken)
 
     async def read_back(self, site: str, start: int, size: int = _READ_BACK_BYTES) -> _ReadBack:

@@ -31,7 +31,7 @@ async def recover(workspace: Path, state: CrawlState, pipeline: Pipeline) -> Asy
         while start is not None:
             records, start = await pipeline.read_back(name, start)
             for parsed, offset, end in records:
-                state.record(parsed, offset, end)
+                await state.record(parsed, offset, end)
             yield
         if size > site.length:
             os.truncate(path, site.length)  # Anything appended after a torn member would be lost to `zcat`.

@@ -1,33 +1,32 @@
 """What a capture says: its title, its links and how much of it is Thai."""
 
 import re
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
-from w3lib.encoding import html_to_unicode
 
 from crawler.common import urls
-from crawler.common.workers import OverLimitError, limits
-from crawler.parse import thai
-from crawler.parse.text import anchor_of, line_of
+from crawler.parse import obstacles, thai
+from crawler.parse.document import (
+    AGENT,
+    Document,
+    Written,
+    parser_limits,
+    read_document,
+    read_refresh,
+    refresh_headers,
+)
+from crawler.parse.text import anchor_of
 from crawler.storage.capture import REDIRECTS, Capture
 
 MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
-AGENT = "yongyai"  # The name by which robots rules address us.
 
-_ELEMENTS = "a, area, frame, iframe, meta, base, title, script, style"
-_REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.+))""", re.I | re.S)
 _PAGE_RELATIVE = re.compile(r"[\x00- ]*(?:https?:)?[\x00- ]*(?:\?|$)", re.I)
 _NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
 _ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
-
-_Written = tuple[str, LexborNode | None, str | None]  # The href, the element with its anchor, rel.
 
 
 class Page(msgspec.Struct):
@@ -37,102 +36,51 @@ class Page(msgspec.Struct):
     bad_links: int = 0
     cut_texts: int = 0  # Titles and anchors cut to MAX_TEXT_LENGTH.
     thai_share: float = 0.0
-    redirect: str | None = None  # The link that is a redirect or a meta refresh.
+    redirect: str | None = None  # The link that a browser follows by itself.
     follow: bool = True  # False if the page asks robots not to follow its links.
+    is_challenge: bool = False  # A firewall asks for proof that we are no robot.
 
 
-class Document(NamedTuple):
-    """A parsed page without its scripts and styles, and its links as they are written."""
-
-    tree: LexborHTMLParser
-    html: bytes  # In UTF-8.
-    encoding: str  # The page's own.
-    base: str
-    links: list[_Written]
-    refresh: str | None
-    title: str
+ReadOn = Callable[[Page, Document | None], None]
 
 
-def parse(capture: Capture, read_on: Callable[[Document], None] | None = None) -> Page:
-    """Read a 2xx HTML page or a redirect. Raise OverLimitError if the page defeats the parser.
+def parse(capture: Capture, read_on: ReadOn = lambda page, document: None) -> Page:
+    """Read a 2xx answer or a redirect. Raise OverLimitError if the page defeats the parser.
 
-    `read_on` is given an HTML page's document, under the same limits.
+    `read_on` is given the result, and an HTML page's document, under the same limits.
     """
+    if capture.ok and capture.is_html:
+        with parser_limits():
+            document = read_document(capture)
+            read_on(page := _of_document(capture, document), document)
+        return page
+    page = Page(is_challenge=not capture.is_page_or_redirect and obstacles.is_challenge(capture, None))
     if capture.status in REDIRECTS:
-        target = capture.location
-        return Page(links={target: ""}, redirect=target) if target else Page(bad_links=1)
-    if not (capture.ok and capture.is_html):
-        return Page()
-    with parser_limits():
-        return _parse_html(capture, read_on)
-
-
-@contextmanager
-def parser_limits() -> Iterator[None]:
-    """Raise OverLimitError if a page takes too much time or memory."""
-    try:
-        with limits():
-            yield
-    except SelectolaxError as error:  # How the parser reports that it ran out of memory.
-        raise OverLimitError from error
-
-
-def _parse_html(capture: Capture, read_on: Callable[[Document], None] | None) -> Page:
-    page = Page(follow=not any(map(_forbids_following, capture.headers("X-Robots-Tag"))))
-    tree, html, encoding, base, links, refresh, _ = document = read_document(capture, page)
-    _add_links(page, links, base, encoding)
-    if refresh:
-        with suppress(ValueError):
-            page.redirect = urls.resolve(refresh, base, encoding)
-    if thai.may_occur(html):
-        page.thai_share = thai.share((tree.body or tree).text())
-    if read_on:
-        read_on(document)
+        page.redirect = capture.location
+        page.links, page.bad_links = ({page.redirect: ""}, 0) if page.redirect else ({}, 1)
+    elif capture.ok:
+        for _, href in filter(None, map(read_refresh, refresh_headers(capture))):
+            _add_links(page, [(href, None, None)], capture.url, "utf-8")
+        page.redirect = next(iter(page.links), None)
+    read_on(page, None)
     return page
 
 
-def read_document(capture: Capture, page: Page) -> Document:
-    """Parse the HTML, and note its title and robots directives in `page`. Call it under `parser_limits`."""
-    encoding, text = html_to_unicode(capture.header("Content-Type"), capture.body, url=capture.url)
-    is_utf8 = encoding == "utf-8" and "\ufffd" not in text and not capture.body.startswith(BOM_UTF8)
-    html = capture.body if is_utf8 else text.encode()
-    tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    base: str | None = None
-    refresh: str | None = None
-    links: list[_Written] = []
-
-    for element in tree.css(_ELEMENTS):
-        tag = element.tag
-        if tag == "a" or tag == "area":
-            attributes = element.attributes
-            if "href" in attributes:
-                links.append((attributes["href"] or "", element, attributes.get("rel")))
-        elif tag == "script" or tag == "style":
-            element.decompose(recursive=False)  # Code is neither anchor nor text.
-        elif tag == "meta":
-            if href := _read_meta(element, page):
-                links.append((href, None, None))
-                refresh = refresh or href
-        elif tag == "title":
-            if not page.title and element.parent and element.parent.tag in ("head", "body"):  # Not SVG's.
-                page.title = _cut(line_of(element), page)
-        elif tag == "base":
-            base = element.attributes.get("href") if base is None else base
-        elif source := element.attributes.get("src"):
-            links.append((source, None, None))
-
-    return Document(tree, html, encoding, _base_url(base, capture.url), links, refresh, page.title)
-
-
-def _read_meta(element: LexborNode, page: Page) -> str | None:
-    """Note a robots directive, or return where a refresh leads."""
-    attributes = element.attributes
-    content = attributes.get("content") or ""
-    if (attributes.get("name") or "").lower() in ("robots", AGENT) and _NOFOLLOW.search(content):
-        page.follow = False
-    if (attributes.get("http-equiv") or "").lower() == "refresh" and (found := _REFRESH.match(content)):
-        return found[1] or found[2] or found[3]
-    return None
+def _of_document(capture: Capture, document: Document) -> Page:
+    forbidden = any(map(_forbids_following, capture.headers("X-Robots-Tag")))
+    page = Page(follow=not (forbidden or any(map(_NOFOLLOW.search, document.directives))))
+    page.title = _cut(document.title, page)
+    if obstacles.is_challenge(capture, document):
+        page.is_challenge = True  # Its links are the firewall's, and not the site's.
+        return page
+    _add_links(page, document.links, document.base, document.encoding)
+    # A script may do its work only now and then, so it sends the browser on only from a page with no choice.
+    if href := document.refresh or (len(page.links.keys() - {capture.url}) == 1 and document.jump):
+        with suppress(ValueError):
+            page.redirect = urls.resolve(href, document.base, document.encoding)
+    if thai.may_occur(document.html):
+        page.thai_share = thai.share((document.tree.body or document.tree).text())
+    return page
 
 
 def _forbids_following(robots_tag: str) -> bool:
@@ -141,14 +89,7 @@ def _forbids_following(robots_tag: str) -> bool:
     return bool(_NOFOLLOW.search(robots_tag))
 
 
-def _base_url(href: str | None, url: str) -> str:
-    if href:
-        with suppress(ValueError):
-            return urls.resolve(href, url) or url
-    return url
-
-
-def _add_links(page: Page, links: list[_Written], base: str, encoding: str) -> None:
+def _add_links(page: Page, links: list[Written], base: str, encoding: str) -> None:
     """Resolve the links and read their anchors. This is the inner loop of both the crawl and the build."""
     in_directory = _resolved_in(urls.node(base).rpartition("/")[0] + "/", encoding)
     on_this_site = _resolved_in(urls.origin(base), encoding)

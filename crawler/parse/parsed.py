@@ -1,15 +1,18 @@
 """What the crawl needs to know of a capture of any role. This runs in the workers."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 
 import msgspec
 
 from crawler.common import urls
+from crawler.common.errors import YongyaiError
 from crawler.common.workers import OverLimitError, limits
-from crawler.parse import page, robots, sitemap, thai
+from crawler.parse import obstacles, page, robots, sitemap, thai
+from crawler.parse.document import Document
 from crawler.reasons import Code, Reason
 from crawler.storage.capture import Capture
+
+_SLICE = 1000  # Links, which take the event loop about 10 ms to queue.
 
 
 class ParsedCapture(msgspec.Struct, gc=False):
@@ -22,50 +25,83 @@ class ParsedCapture(msgspec.Struct, gc=False):
     score: float = 0.0  # For the crawl's topic.
     relevance: float | None = None
     clues: dict[str, bytes] = {}  # What it says of each link, for the topic.
-    rules: str = ""  # Of a robots.txt.
+    rules: robots.Rules | None = None
     sitemaps: list[str] = []
-    remark: Reason = ""  # Why not all of it was read.
+    leads_inside: bool = False  # It links to another page of its own host.
+    looks_whole: bool = False  # Its HTML comes to an end, whatever its length was said to be.
+    remark: Reason = ""  # Why it leads nowhere, or not all of it was read.
+
+    def slices(self) -> Iterator["ParsedCapture"]:
+        """Divide a capture of very many links into several, so that the loop can pause between them."""
+        size = max(len(self.links), len(self.sitemaps))
+        if size <= _SLICE:
+            yield self
+            return
+        for start in range(0, size, _SLICE):
+            links = self.links[start : start + _SLICE]
+            names = set(map(urls.site, links))
+            yield msgspec.structs.replace(
+                self,
+                links=links,
+                sitemaps=self.sitemaps[start : start + _SLICE],
+                redirect=None if start else self.redirect,
+                sites=names & self.sites,
+                thai_links={name: self.thai_links[name] for name in names if name in self.thai_links},
+            )
 
 
-Score = Callable[[ParsedCapture, page.Document], None]  # Fills in what a page means for the topic.
+Score = Callable[[ParsedCapture, Document], None]  # Fills in what a page means for the topic.
 
 
 def read(capture: Capture, score: Score | None) -> ParsedCapture:
-    parsed = ParsedCapture(msgspec.structs.replace(capture, body=b""))
+    """A capture that cannot be read is stored like any other, so it must never stop a crawl or a recovery."""
+    head = msgspec.structs.replace(capture, body=b"")
+    parsed = ParsedCapture(head, looks_whole=capture.body[-100:].rstrip().lower().endswith(b"</html>"))
     try:
         if capture.ok and capture.role == "robots":
             _read_robots(capture, parsed)
         elif capture.ok and capture.role == "sitemap":
             _read_sitemap(capture, parsed)
         else:
-            _read_page(page.parse(capture, partial(score, parsed) if score else None), parsed)
+            _read_page(capture, parsed, score)
     except OverLimitError:
-        parsed.remark = Code.DEFEATED_PARSER
+        return ParsedCapture(head, remark=Code.DEFEATED_PARSER)
+    except YongyaiError:  # Such as a topic model that has gone, for which the capture is not to blame.
+        raise
+    except Exception as error:
+        return ParsedCapture(head, remark=Code.UNREADABLE.because(type(error).__name__))
     return parsed
 
 
 def _read_robots(capture: Capture, parsed: ParsedCapture) -> None:
-    whole_lines = capture.body.rpartition(b"\n")[0] if capture.note("Cut") else capture.body
-    parsed.rules = robots.decode(whole_lines)
-    parsed.sitemaps = sitemap.resolve_all(robots.sitemaps(parsed.rules), capture.url)
+    with limits():
+        text = robots.decode(capture.body.rpartition(b"\n")[0] if capture.note("Cut") else capture.body)
+        parsed.rules = robots.parse(text)
+        parsed.sitemaps = sitemap.resolve_all(robots.sitemaps(text), capture.url)
 
 
 def _read_sitemap(capture: Capture, parsed: ParsedCapture) -> None:
     with limits():
-        addresses, is_index, too_long = sitemap.read(capture)
+        addresses, is_index, parsed.remark = sitemap.read(capture)
     parsed.sitemaps, parsed.links = (addresses, []) if is_index else ([], addresses)
     parsed.sites = set(map(urls.site, parsed.links)) - {urls.site(capture.url)}
-    parsed.remark = Code.LONG_SITEMAP if too_long else ""
 
 
-def _read_page(found: page.Page, parsed: ParsedCapture) -> None:
-    capture = parsed.capture
+def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None) -> None:
+    def read_on(found: page.Page, document: Document | None) -> None:
+        host = urls.host(capture.url)
+        parsed.leads_inside = any(url != capture.url and urls.host(url) == host for url in found.links)
+        parsed.remark = _obstacle(capture, found, document, leads_inside=parsed.leads_inside)
+        if score and document:
+            score(parsed, document)
+
+    found = page.parse(capture, read_on)
     parsed.is_thai = found.thai_share >= thai.MIN_SHARE
-    links = found.links if found.follow else {}
-    if not found.follow:
-        parsed.remark = Code.NOFOLLOW
-    elif found.redirect != capture.url or not capture.ok:  # A page that reloads itself leads nowhere.
+    if parsed.remark not in ("", Code.SCRIPT_SHELL):
+        return
+    if found.redirect != capture.url or not capture.ok:  # A page that reloads itself leads nowhere.
         parsed.redirect = found.redirect
+    links = found.links
     parsed.links = [url for url in links if url != parsed.redirect]
     own = urls.origin(capture.url) + "/"
     parsed.sites = {urls.site(url) for url in links if not url.startswith(own)}
@@ -73,3 +109,14 @@ def _read_page(found: page.Page, parsed: ParsedCapture) -> None:
     for url in thai.looking_thai(links) + beside_thai:
         if len(of_site := parsed.thai_links.setdefault(urls.site(url), [])) < 10:
             of_site.append(url)
+
+
+def _obstacle(capture: Capture, found: page.Page, document: Document | None, *, leads_inside: bool) -> Reason:
+    if found.is_challenge:
+        return Code.CHALLENGE
+    if capture.is_front_door and (reason := obstacles.placeholder(capture.url, found.redirect, document)):
+        return reason
+    if not found.follow:
+        return Code.NOFOLLOW
+    is_shell = document and not leads_inside and not found.redirect and obstacles.is_shell(document)
+    return Code.SCRIPT_SHELL if is_shell else ""

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborNode
 
 from crawler.common import urls
-from crawler.parse.page import MAX_TEXT_LENGTH, Document, Page, parser_limits, read_document
+from crawler.parse.document import Document, parser_limits, read_document
+from crawler.parse.page import MAX_TEXT_LENGTH
 from crawler.parse.text import anchor_of, lay_out
 from crawler.storage.capture import Capture
 
@@ -26,7 +27,7 @@ class PlacedLink(NamedTuple):
 
 class Prose(NamedTuple):
     text: str  # Of the body, with single spaces.
-    links: list[PlacedLink]  # In the page's order. Frames and refreshes have no place, and are left out.
+    links: list[PlacedLink]  # Frames, refreshes and scripts have no place, and are left out.
 
     def around(self, link: PlacedLink, width: int) -> tuple[str, str]:
         """Up to `width` characters before a link, and after it."""
@@ -36,7 +37,7 @@ class Prose(NamedTuple):
 def read(capture: Capture) -> Prose:
     """Read an HTML page. Raise OverLimitError if it defeats the parser."""
     with parser_limits():
-        return of(read_document(capture, Page()))
+        return of(read_document(capture))
 
 
 def of(document: Document) -> Prose:
@@ -46,12 +47,12 @@ def of(document: Document) -> Prose:
             return urls.resolve(href, document.base, document.encoding)
         return None
 
-    written = {element.mem_id: (href, element) for href, element, _ in document.links if element is not None}
-    text, places = lay_out(document.tree.body, written)
+    written = [(href, element) for href, element, _ in document.links if element is not None]
+    text, places = lay_out(document.tree.body, {element.mem_id for _, element in written})
     links = []
-    for id, (start, stop) in places.items():
-        href, element = written[id]
-        if address := resolve(href.partition("#")[0]):
+    for href, element in written:
+        if element.mem_id in places and (address := resolve(href.partition("#")[0])):
+            start, stop = places[element.mem_id]
             stop -= text.endswith(" ", start, stop)
             start += text.startswith(" ", start, stop)
             links.append(PlacedLink(address, element, start, stop))

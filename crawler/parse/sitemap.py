@@ -12,6 +12,7 @@ from itertools import islice
 from w3lib.encoding import html_to_unicode
 
 from crawler.common import urls
+from crawler.reasons import Code, Reason
 from crawler.storage.capture import Capture
 
 MAX_BYTES = 30 << 20
@@ -22,26 +23,38 @@ _LOCATION = re.compile(r"<(?:(?!image:|video:)\w+:)?loc>\s*+(?:<!\[CDATA\[([^<>]
 _FEED_LINK = re.compile(r"""<link(?:>([^<]+)|\s[^<>]{0,200}?href=["']([^"'<>]+))""", re.IGNORECASE)
 _LINE = re.compile(r"(?:^|(?<=\r))[ \t]*(https?://\S+)()", re.IGNORECASE | re.MULTILINE)
 _INDEX = re.compile(r"<(?:\w+:)?sitemapindex\b", re.IGNORECASE)
-_ENTITY = re.compile(r"&#?\w+;")  # HTML would also take `&copy=1` for one.
+_WEB_PAGE = re.compile(r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")  # HTML would also take `&copy=1` for one.
+_BAD_REFERENCE = re.compile(r"&#\w{33}")
 
 
 def is_named_like_one(url: str) -> bool:
     return _NAME.search(url) is not None
 
 
-def read(capture: Capture) -> tuple[list[str], bool, bool]:
-    """Return the addresses, whether they are those of further sitemaps, and whether there were too many."""
+def read(capture: Capture) -> tuple[list[str], bool, Reason]:
+    """Return the addresses, whether they are those of further sitemaps, and why some are left out if so."""
     body = capture.body
     if body.startswith(b"\x1f\x8b"):
         with suppress(zlib.error):
             body = zlib.decompressobj(31).decompress(body, MAX_BYTES)
-    text = html_to_unicode(capture.header("Content-Type"), body, url=capture.url)[1]
+    text = html_to_unicode(capture.content_type, body, url=capture.url)[1]
+    if _WEB_PAGE.search(text, 0, 1024) and not _LOCATION.search(text):  # An error page has `link` tags too.
+        return [], False, Code.NO_SITEMAP
     pattern = next((pattern for pattern in (_LOCATION, _FEED_LINK) if pattern.search(text)), _LINE)
     found = [match[1] or match[2] or "" for match in islice(pattern.finditer(text), MAX_URLS + 1)]
     addresses = resolve_all(
-        [_ENTITY.sub(lambda m: unescape(m[0]), href) for href in found[:MAX_URLS]], capture.url
+        [
+            _ENTITY.sub(lambda m: unescape(m[0]), href)
+            for href in found[:MAX_URLS]
+            if not _BAD_REFERENCE.search(href)
+        ],
+        capture.url,
     )
-    return addresses, _INDEX.search(text) is not None, len(found) > MAX_URLS or len(body) >= MAX_BYTES
+    remark = Code.BAD_SITEMAP if len(addresses) < sum(bool(href.strip()) for href in found) else ""
+    if len(found) > MAX_URLS or len(body) >= MAX_BYTES:
+        remark = Code.LONG_SITEMAP
+    return addresses, _INDEX.search(text) is not None, remark
 
 
 def resolve_all(hrefs: list[str], base: str) -> list[str]:

@@ -20,11 +20,11 @@ def line_of(element: LexborNode) -> str:
 
 
 def anchor_of(link: LexborNode) -> str:
-    """Return a link's text, or else that of its first image that has any."""
+    """Return a link's text, or else that of its first image or button that has any."""
     if text := line_of(link):
         return text
-    for image in link.css("img[alt], area[alt]"):
-        if words := (image.attributes["alt"] or "").split():
+    for image in link.css("img[alt], area[alt], input[alt], input[type=button i], input[type=submit i]"):
+        if words := (image.attributes.get("alt") or image.attributes.get("value") or "").split():
             return " ".join(words)
     return ""
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from crawler.common import urls
 from crawler.common.errors import FormatError, NotFoundError, UsageError
-from crawler.seeds.mentions import addresses_in, is_address
+from crawler.seeds.mentions import addresses_in, as_seed, is_address
 from crawler.seeds.tables import Row, Table, decode, may_cut_a_url, read_tables
 
 MAX_BYTES = 256 * 2**20
@@ -24,6 +24,10 @@ _ADDRESS_HEADING = re.compile(r"url|link|web|site|domain|host|home ?page|seed|เน
 _COMMENT = re.compile(r"(?:^|\s)#(?!\d|N/A|[A-Z/0]+[!?]).*")  # but not #1, nor a spreadsheet's #REF!
 _MARKDOWN_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|[|\[]|<?https?://|\S+\s*$)")
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
+_HTML_START = re.compile(
+    r"\s*<(?:!doctype|!--|\?xml[^>]*>\s*<(?:!doctype|html)|(?:html|head|body|meta|title|h\d|[uod]l|li|table|div|p|a)[\s>])",
+    re.I,
+)
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 _NOT_SPACE = re.compile(r"\S")
 _WHOLE_LINE = "\n"  # In place of a column's name, for a line that is read whatever the columns are.
@@ -69,7 +73,7 @@ def _read_source(source: str) -> Seeds:
             )
         with Path(source).open("rb") as file:
             return _read_list(file.read(MAX_BYTES + 1), source)
-    if is_address(source) and (address := urls.pasted(source)):
+    if is_address(source) and (address := as_seed(source)):
         return Seeds([address], [])
     if "://" in source:
         raise UsageError(f"{source} is not a valid http or https URL; check its spelling")
@@ -81,8 +85,9 @@ def _read_source(source: str) -> Seeds:
 def _read_list(data: bytes, name: str) -> Seeds:
     if len(data) > MAX_BYTES:
         raise FormatError(f"{name} is over {MAX_BYTES >> 20} MB, the limit for a seed list; split it")
-    seeds = Seeds([], [])
-    for records in _tables(data, name):
+    is_html = _is_html(data, name)
+    seeds = _read_html(decode(data, name), name) if is_html else Seeds([], [])
+    for records in [] if is_html else _tables(data, name):
         columns = _address_columns(records) | {_WHOLE_LINE}
         for line, cells, fault in records:
             texts = [text for column, text in cells.items() if column in columns and not fault]
@@ -95,6 +100,27 @@ def _read_list(data: bytes, name: str) -> Seeds:
         first = seeds.rejected[0] if seeds.rejected else None
         cause = f"holds no web address (line {first.line} is {first.text[:100]!r})" if first else "is empty"
         raise FormatError(f"{name} {cause}; list one URL a line, such as https://www.example.ac.th/")
+    return seeds
+
+
+def _is_html(data: bytes, name: str) -> bool:
+    start = data[:1024].decode("ascii", "ignore").replace("\0", "")
+    return not name.lower().endswith((".md", ".markdown")) and _HTML_START.match(start) is not None
+
+
+def _read_html(text: str, name: str) -> Seeds:
+    """A saved page or a browser's bookmarks. Only the links count, and a relative one leads nowhere."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    seeds = Seeds([], [])
+    for number, link in enumerate(LexborHTMLParser(text).css("a[href], area[href]"), 1):
+        href = (link.attributes["href"] or "").strip()
+        if address := urls.address(f"http:{href}" if href.startswith("//") else href):
+            seeds.urls.append(address)
+        elif not href.startswith("#"):
+            seeds.rejected.append(Rejected(name, number, f"link {number}, to {href}"))
+    if not seeds.urls:
+        raise FormatError(f"{name} is a web page with no link to a full URL; list one URL a line")
     return seeds
 
 

@@ -21,6 +21,15 @@ _FILE_SUFFIXES = {"md", "mov", "py", "sh", "zip"}
 _RESERVED_SUFFIXES = {"example", "internal", "local", "localhost", "test"}
 
 
+class BareSeed(str):
+    """The address of a seed that was typed without a scheme, whose site may have another spelling."""
+
+
+def as_seed(text: str) -> str | None:
+    address = urls.pasted(text)
+    return BareSeed(address) if address and not re.match(r"\W*https?:", text, re.IGNORECASE) else address
+
+
 def addresses_in(text: str) -> list[str]:
     """The full URLs in the text or, if it has none, its bare host names.
 
@@ -33,10 +42,10 @@ def addresses_in(text: str) -> list[str]:
     if _FILE_URL_WITH_SPACES.fullmatch(text):
         found = [text]
     elif "://" in text:
-        found = [_without_punctuation(url) for url in _URL.findall(text)]
+        found = [url if _is_alone(url, text) else _without_punctuation(url) for url in _URL.findall(text)]
     else:
         found = [word for word in map(_without_punctuation, _WORD.findall(text)) if _is_bare_address(word)]
-    return [address for address in map(urls.pasted, found) if address]
+    return [address for address in map(as_seed, found) if address]
 
 
 def is_address(text: str) -> bool:
@@ -64,6 +73,11 @@ def _is_top_level(suffix: str) -> bool:
 @cache
 def _registries() -> PublicSuffixList:
     return PublicSuffixList(accept_unknown=False, only_icann=True)
+
+
+def _is_alone(url: str, text: str) -> bool:
+    """A URL with a line to itself is in no sentence, so a dot that ends its path is its own."""
+    return url.count("/") > 2 and url[-1] in ".!" and url in map(str.strip, text.splitlines())
 
 
 def _without_punctuation(word: str) -> str:

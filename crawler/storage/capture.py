@@ -8,6 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from crawler.common import urls
+from crawler.storage import media_type
 
 NO_DATE = -(2**62)  # Older than any real date.
 PERMANENT_REDIRECTS = (301, 308)
@@ -16,8 +17,6 @@ NOTE_PREFIX = "X-Yongyai-"
 # Why a body may be cut.
 TOO_LARGE, NOT_HTML, TOO_SLOW, INCOMPLETE = "too large", "not HTML", "too slow", "incomplete"
 
-_ASCII = bytes(range(128))
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|meta|frameset|div|p|a)[\s>]", re.I)
 
 
@@ -57,10 +56,10 @@ class Capture(msgspec.Struct, gc=False):
 
     @property
     def location(self) -> str | None:
-        """The address that a redirect names. Raw bytes are escaped as they are."""
+        """The address that a redirect names."""
         if self.status in REDIRECTS and (header := self.header("Location")):
             with suppress(ValueError):
-                return urls.resolve(quote(header, safe=_ASCII, encoding="latin-1"), self.url)
+                return urls.resolve(escape_raw_bytes(header), self.url)
         return None
 
     @property
@@ -69,14 +68,27 @@ class Capture(msgspec.Struct, gc=False):
         return self.note("Role") or "page"
 
     @property
+    def is_front_door(self) -> bool:
+        """Whether it is a site's home page, a seed, or where a seed redirects."""
+        return self.url == urls.origin(self.url) + "/" or self.note("Depth") == "0"
+
+    @property
+    def content_type(self) -> str | None:
+        return media_type.extract(",".join(self.headers("Content-Type")))
+
+    @property
     def is_html(self) -> bool:
-        if content_type := self.header("Content-Type"):
-            return is_html_type(content_type)
-        return _LOOKS_LIKE_HTML.search(self.body, 0, 4096) is not None
+        if content_type := self.content_type:
+            return media_type.may_be_html(content_type)
+        if not self.head:  # A file, or a record without headers. Nobody has said what it is.
+            return _LOOKS_LIKE_HTML.search(self.body, 0, 4096) is not None
+        may_sniff = (self.header("X-Content-Type-Options") or "").lower() != "nosniff"
+        return may_sniff and media_type.sniffs_as_html(self.body)
 
 
-def is_html_type(content_type: str) -> bool:
-    return content_type.lower().startswith(_HTML_TYPES)
+def escape_raw_bytes(header: str) -> str:
+    """Escape the bytes beyond ASCII in a header that holds a URL, whatever their encoding."""
+    return quote(header, safe=bytes(range(128)), encoding="latin-1")
 
 
 @cache

@@ -10,6 +10,7 @@ from crawler.storage.capture import INCOMPLETE, TOO_LARGE
 
 _MAX_CODINGS = 4
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
+_TEXT = re.compile(rb"[\s -\xff]+")
 
 
 class UndecodableError(ValueError):
@@ -27,10 +28,12 @@ def decode(body: bytes, content_encoding: str, max_bytes: int) -> tuple[bytes, s
     for coding in reversed(codings[-_MAX_CODINGS:]):
         if not body or _MARKUP.match(body):  # Some servers and archives decode the body and keep the header.
             break
-        body, ended = _inflate(body, max_bytes) if coding == "deflate" else _unpack(body, coding, max_bytes)
-        if not (body or ended):
+        text, ended = _inflate(body, max_bytes) if coding == "deflate" else _unpack(body, coding, max_bytes)
+        if (coding == "gzip" or not (text or ended)) and _TEXT.fullmatch(body[:256]):
+            break
+        if not (text or ended):
             raise UndecodableError(f"a body that is not valid {coding}")
-        cut = cut if ended else INCOMPLETE
+        body, cut = text, cut if ended else INCOMPLETE
     return body[:max_bytes], TOO_LARGE if len(body) > max_bytes else cut
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Queues
 from crawler.parse import prose
-from crawler.parse.page import Document
+from crawler.parse.document import Document
 from crawler.parse.parsed import ParsedCapture
 from crawler.parse.text import lay_out
 from crawler.settings import CrawlSettings, Strategy

@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from crawler.common.errors import FormatError, NotFoundError
 from crawler.common.files import write_json
-from crawler.parse.page import Page, parser_limits, read_document
+from crawler.parse.document import parser_limits, read_document
 from crawler.parse.text import lay_out
 from crawler.storage.capture import Capture
 from crawler.topic.words import words
@@ -85,7 +85,7 @@ class Topic(_Header, frozen=True, kw_only=True):
 def page_text(capture: Capture) -> str:
     """Return an HTML page's title and text. Raise OverLimitError as `page.parse` does."""
     with parser_limits():
-        document = read_document(capture, Page())
+        document = read_document(capture)
         return f"{document.title} {lay_out(document.tree.body)[0]}"
 
 

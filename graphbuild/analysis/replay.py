@@ -36,8 +36,8 @@ class _ArchiveFetcher:
         self.fetched.append(request.url)
         return capture
 
-    async def locate(self, url: str) -> str | Failure:
-        return _NOT_STORED
+    async def locate(self, url: str) -> str:
+        return ""
 
     async def wait_for_network(self) -> bool:
         return True

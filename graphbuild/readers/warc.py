@@ -16,7 +16,8 @@ from typing import Any, BinaryIO
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from crawler.storage import members
-from crawler.storage.capture import NO_DATE, REDIRECTS, Capture, is_html_type
+from crawler.storage.capture import NO_DATE, REDIRECTS, Capture
+from crawler.storage.media_type import may_be_html
 from crawler.storage.webbase import Damage, Record
 from graphbuild.readers import http_message
 from graphbuild.readers.items import Skipped
@@ -196,7 +197,7 @@ def _interpret(headers: Any, block: bytes, offset: int, text: _Text) -> Iterator
         raise ValueError("a response that is not HTTP")
     if url.split("/", 3)[3:] == ["robots.txt"]:
         capture.add_note("Role", "robots")
-    if not (capture.ok and is_html_type(capture.header("Content-Type") or "text/html")):
+    if not (capture.ok and may_be_html(capture.content_type)):
         capture.body = b""
     elif not http_message.decode_body(capture) or headers.get_header("WARC-Truncated"):
         yield Skipped("cut_pages")

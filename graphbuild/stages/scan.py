@@ -90,6 +90,9 @@ def _read(record: readers.Record, dropped: Counter[str]) -> Page | None:
     except OverLimitError:
         dropped["unparsable_pages"] += 1
         return Page()
+    except Exception as error:  # One page must not stop every build.
+        dropped[f"unreadable_pages ({type(error).__name__})"] += 1
+        return Page()
     dropped["bad_links"] += page.bad_links
     dropped["cut_texts"] += page.cut_texts
     return page

@@ -64,9 +64,18 @@ def test_long_and_many_headers_are_stored(web, crawl):
     assert (capture.header("X-Long"), capture.headers("Set-Cookie")) == ("x" * 9000, cookies)
 
 
-@pytest.mark.parametrize("answer", [OK + b"no colon\r\n\r\n", OK + b"Content-Length: x\r\n\r\n", PAGE])
+@pytest.mark.parametrize(
+    "answer",
+    ids=["two lengths", "no HTTP", "endless head"],
+    argvalues=[
+        OK + b"Content-Length: 1\r\nContent-Length: 2\r\n\r\nab",
+        b"SSH-2.0-OpenSSH\r\n",
+        OK + b"X: " + b"x" * 300_000,
+    ],
+)
 def test_a_malformed_answer_is_a_protocol_error(web, crawl, answer):
     web.route(A, raw(answer))
+    web.route(f"{A}/robots.txt", Response(status=404, headers={"Connection": "close"}))
     assert crawl(f"{A}/", f"{B}/").counts == {"protocol error": 1, "HTTP 404": 1}
 
 

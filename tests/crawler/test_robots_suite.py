@@ -37,7 +37,7 @@ def test_the_standard_cases_of_googles_suite(test_data):
     assert (len(cases), len(standard)) == (146, 124)
 
     def passes(case):
-        rules = robots.Rules(robots.decode(case["body"]), case["useragent"])
+        rules = robots.parse(robots.decode(case["body"]), case["useragent"])
         return rules.allow(urls.address(case["url"])) == (case["expected_outcome"] == "ALLOWED")
 
     # These tell a URL from its escaped form, which for us is the same address.
@@ -48,7 +48,7 @@ def test_the_standard_cases_of_googles_suite(test_data):
 
 def test_the_files_of_crawler_commons_parse(test_data):
     files = (test_data / "suites/robots-crawler-commons").glob("*.txt")
-    rules = {path.stem: robots.Rules(robots.decode(path.read_bytes())) for path in files}
+    rules = {path.stem: robots.parse(robots.decode(path.read_bytes())) for path in files}
     assert len(rules) == 24
     assert [name for name, each in rules.items() if not each.allow("http://a.test/robots.txt")] == []
     simple = rules["rfc9309-example-simple-robots"]
@@ -59,5 +59,5 @@ def test_the_files_of_crawler_commons_parse(test_data):
 @pytest.mark.parametrize("encoding", ["utf8", "utf16le", "utf16be"])
 def test_a_byte_order_mark_hides_no_rule(test_data, encoding):
     body = (test_data / f"suites/robots-crawler-commons/robots-with-{encoding}-bom.txt").read_bytes()
-    rules = robots.Rules(robots.decode(body))
+    rules = robots.parse(robots.decode(body))
     assert (rules.allow("http://a.test/"), rules.allow("http://a.test/profile")) == (True, False)

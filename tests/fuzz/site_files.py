@@ -13,13 +13,13 @@ def robots_rules(data):
     """Any file gives a usable delay, and can neither lift our own group's ban nor depend on line ends."""
     text = robots.decode(data)
     assert text.isascii()
-    rules = robots.Rules(text)
+    rules = robots.parse(text)
     assert 0 <= rules.delay_s < float("inf")
-    with_crlf = robots.Rules(text.replace("\n", "\r\n"))
+    with_crlf = robots.parse(text.replace("\n", "\r\n"))
     for url in ("http://a.test/", "http://a.test/a/b.php?c=%A1", "http://a.test/%E0%B8%81"):
         assert rules.allow(url) == with_crlf.allow(url)
     banned = "/" + "x" * (3 * len(text) + 9)  # The longest rule wins.
-    ours = robots.Rules(f"User-agent: {robots.AGENT}\nDisallow: {banned}\n{text}")
+    ours = robots.parse(f"User-agent: {robots.AGENT}\nDisallow: {banned}\n{text}")
     assert not ours.allow(f"http://a.test{banned}")
 
 

@@ -3,6 +3,7 @@
 import uvloop
 
 from crawler.crawl import Crawl
+from crawler.report import reading
 from crawler.settings import CrawlSettings
 from crawler.storage import repository, webbase
 
@@ -24,6 +25,10 @@ class Crawler:
         """The newest capture of each page. Damage anywhere fails the test."""
         records = [record for path in repository.site_files(self.workspace) for record in webbase.read(path)]
         return {record.capture.url: record.capture for record in records if record.capture.role == "page"}
+
+    def seeds(self):
+        with reading(self.workspace) as report:
+            return report.seeds()
 
     def file(self, site):
         return repository.site_path(self.workspace, site)

@@ -157,8 +157,8 @@ class Web:
         self.route(f"http://{host}/robots.txt", Response(body, status, {"Content-Type": "text/plain"}))
 
     def requested(self):
-        """The URLs asked for so far, in order and with repeats, except robots.txt."""
-        return [request.url for request in self.log if request.path != "/robots.txt"]
+        """The URLs asked for so far, in order and with repeats, except a site's files for crawlers."""
+        return [request.url for request in self.log if request.path not in ("/robots.txt", "/sitemap.xml")]
 
     def wait_until(self, condition, timeout_s=30):
         """Block until `condition()` holds; it is checked whenever a request arrives."""

@@ -1,7 +1,7 @@
 """A crawl, from its seeds to its closing summary."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,14 +9,16 @@ from typing import Any
 from api.workspace.demo_mark import refuse_demo
 from api.workspace.plan import Plan, watch
 from crawler.common.errors import UsageError, YongyaiError
+from crawler.fetch.proxies import Proxies
 from crawler.progress import Progress
 from crawler.report import reading
 from crawler.seeds.lists import read_seeds
 from crawler.topic.model import Topic
 from graphbuild.snapshot.catalogue import check_name, newest
 from yongyai.work.build import build, suggest_queries
-from yongyai.work.console import Console, command, count, tally
+from yongyai.work.console import Console, command, count
 from yongyai.work.stopping import OnStop, run_stoppable
+from yongyai.work.summary import summary
 
 
 def crawl(workspace: Path, typed: Mapping[str, Any], console: Console, *, then_build: bool) -> Progress:
@@ -58,7 +60,8 @@ def load_seeds(sources: Sequence[str], console: Console, topic: Topic | None = N
 def opening(plan: Plan) -> str:
     budget = count(plan.crawl.max_pages, "page") if plan.crawl.max_pages else "none"
     doing = "Refreshing" if plan.crawl.refresh else "Crawling into"
-    return f"{doing} {plan.workspace}. Scope: {plan.crawl.scope}. Budget: {budget}."
+    proxies = Proxies(plan.crawl.proxy).notice()
+    return f"{doing} {plan.workspace}. Scope: {plan.crawl.scope}. Budget: {budget}. {proxies}".rstrip()
 
 
 async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: OnStop) -> Progress:
@@ -73,8 +76,8 @@ async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: On
         with console.status_line() as show:
             progress = await watch(running, lambda: show(_status(running.progress())))
         with reading(plan.workspace) as report:
-            missed_seeds = sum(seed.outcome not in ("fetched", "queued") for seed in report.seeds())
-    for line in _summary(plan.workspace, progress, missed_seeds, time.monotonic() - started):
+            fates = report.seeds()
+    for line in summary(plan.workspace, progress, fates, time.monotonic() - started):
         console.report(line)
     if progress.ended == "stopped":
         raise KeyboardInterrupt
@@ -85,32 +88,6 @@ async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: On
 
 def _status(progress: Progress) -> str:
     return (
-        f"{count(progress.pages, 'page')}, {progress.rate:,.1f}/s, {progress.queued:,} queued, "
+        f"{count(progress.good_pages, 'page')}, {progress.rate:,.1f}/s, {progress.queued:,} queued, "
         f"{count(progress.sites, 'site')}, {progress.bytes / 1e6:,.1f} MB: {progress.state}"
     )
-
-
-def _summary(workspace: Path, progress: Progress, missed_seeds: int, elapsed_s: float) -> Iterator[str]:
-    reasons, parked = tally(progress.counts), tally(progress.parked)
-    details = command("status", workspace)
-    if not progress.good_pages and progress.ended != "stopped":
-        advice = f"check the seeds, the network and any --proxy; {details} has each seed's outcome"
-        raise YongyaiError(
-            f"nothing could be fetched ({', '.join(filter(None, (reasons, parked))) or 'no seeds'}); {advice}"
-        )
-    yield (
-        f"Fetched {count(progress.new_pages, 'page')} in {elapsed_s:,.1f} s. The repository holds "
-        f"{count(progress.pages, 'page')} from {count(progress.sites, 'site')}; {progress.queued:,} queued."
-    )
-    if reasons:
-        yield f"Skipped or failed: {reasons}."
-    if parked:
-        yield f"Kept for a later run, on sites that were set aside: {parked}."
-    if missed_seeds:
-        yield f"{count(missed_seeds, 'seed')} gave no page; {details} says which, and why."
-    elif parked:
-        yield f"{details} lists those sites."
-    if progress.ended == "budget":
-        yield "The page budget is spent. To go on, run the same command with a larger --max-pages."
-    if progress.ended == "stopped" and progress.good_pages:
-        yield f"To ask about these pages now, run {command('build', workspace)}."

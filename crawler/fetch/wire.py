@@ -1,0 +1,135 @@
+"""Sloppy HTTP, put right before aiohttp's strict parser sees it.
+
+Browsers pass over a bad header line, and so must we: a server that sends one sends it with every answer,
+robots.txt included. The head is rewritten as Chromium reads it. This leans on private parts of aiohttp,
+whose version is bounded for that reason.
+"""
+
+import asyncio
+import re
+from functools import partial
+from typing import Any
+
+import aiohttp
+from aiohttp.client_proto import ResponseHandler
+
+MAX_HEAD_BYTES = 256 << 10  # As in Chromium.
+
+_START = re.compile(rb"(?:\s*+|.{1,4}?)(?=HTTP)", re.IGNORECASE | re.DOTALL)
+_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
+_STATUS_LINE = re.compile(rb"HTTP(?:/(\d)\.(\d))?\S*[ \t]*(\d*)[ \t]*([^\r\n]*)", re.IGNORECASE)
+_END_OF_HEAD = re.compile(rb"\n\r?\n")
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+_HEADER = re.compile(rb"[\r\n]([\w!#$%&'*+.^`|~-]++)[ \t]*+:[ \t]*+([^\r\n]*)")
+_CONTROLS_AS_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in range(256))
+
+
+class StaleConnectionError(aiohttp.ClientError):
+    """The server had finished with an idle connection when we used it again."""
+
+
+class HandshakeError(aiohttp.ClientError):
+    def __init__(self, *, answered: bool) -> None:
+        self.answered = answered  # Or else the server hung up on our first message, or ignored it.
+
+
+def tidy_head(head: bytes) -> bytes:
+    r"""Return a head that says the same to any parser. One whose framing is ambiguous is left ambiguous.
+
+    >>> tidy_head(b"HTTP/1.1 200\nServer : a\nno colon\nContent-Length: 5\nContent-Length: 5")
+    b'HTTP/1.1 200 \r\nServer: a\r\nContent-Length: 5\r\n\r\n'
+    """
+    status_line = _STATUS_LINE.match(head)
+    assert status_line
+    major, minor, status, phrase = status_line.groups(b"")
+    is_modern = (major, minor) >= (b"1", b"1")
+    lines = [b"HTTP/1.%d %s %s" % (is_modern, status or b"200", phrase)]
+    lengths: set[int] = set()
+    chunked = False
+    for name, value in _HEADER.findall(_FOLD.sub(b" ", head)):
+        match name.lower():
+            case b"content-length":
+                lengths.update(
+                    int(each) for each in value.split(b",") if each.strip()[:19].isdigit() and len(each) < 19
+                )
+            case b"transfer-encoding":
+                chunked |= is_modern and b"chunked" in value.lower()
+            case _:
+                lines.append(b"%s: %s" % (name, value))
+    lines += (
+        [b"Transfer-Encoding: chunked"] if chunked else [b"Content-Length: %d" % each for each in lengths]
+    )
+    return b"\r\n".join([line.translate(_CONTROLS_AS_SPACES) for line in lines]) + b"\r\n\r\n"
+
+
+class _TidyingHandler(ResponseHandler):
+    """Holds an answer back until its head is whole, and then passes on the tidy head and the rest."""
+
+    _head: bytes | None = None  # What has arrived of it, while one is awaited.
+    _requests = 0
+
+    def set_response_params(self, **parameters: Any) -> None:
+        self._head = b""
+        self._requests += 1
+        super().set_response_params(**parameters)
+
+    def data_received(self, data: bytes) -> None:
+        while self._head is not None and data:
+            data = self._take_head(self._head, data)
+        if self._head is None:
+            # Apart from the head, so that bytes beyond the body's end cannot spoil the whole answer.
+            super().data_received(data)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        if self._head is not None and not self._head.strip() and self._requests > 1:
+            self.set_exception(StaleConnectionError())
+        super().connection_lost(exc)
+
+    def _take_head(self, earlier: bytes, data: bytes) -> bytes:
+        """Return what follows the head, once that is whole."""
+        text = self._head = earlier + data
+        if start := _START.match(text):
+            if end := _END_OF_HEAD.search(text, max(start.end(), len(earlier) - 2)):
+                head = tidy_head(text[start.end() : end.start()])
+                is_interim = head[9:10] == b"1" and head[9:12] != b"101"
+                self._head = b"" if is_interim else None
+                if not is_interim:
+                    super().data_received(head)
+                return text[end.end() :]
+        elif len(text.lstrip()) >= 8:
+            self._head = None
+            if self._requests > 1:  # These bytes belong to the last answer, which was longer than it said.
+                self.set_exception(StaleConnectionError())
+                return b""
+            if _MARKUP.match(text):  # HTTP/0.9: a page with no head at all.
+                super().data_received(b"HTTP/1.0 200 OK\r\n\r\n")
+            return text
+        if len(text) > MAX_HEAD_BYTES:
+            self._head = None
+            return b"too long\r\n"  # Which the parser refuses.
+        return b""
+
+
+class TidyingConnector(aiohttp.TCPConnector):
+    def __init__(self, handshake_s: float, **options: Any) -> None:
+        super().__init__(**options)
+        self._handshake_s = handshake_s
+        handler: type[ResponseHandler] = _TidyingHandler
+        self._factory = partial(handler, loop=asyncio.get_running_loop())
+
+    async def _wrap_create_connection(
+        self, *args: Any, **options: Any
+    ) -> tuple[asyncio.Transport, ResponseHandler]:
+        """End the attempt at a failed handshake. aiohttp would go on, and report only the last address."""
+        if not options["ssl"]:
+            return await super()._wrap_create_connection(*args, **options)
+        try:
+            return await super()._wrap_create_connection(
+                *args, ssl_handshake_timeout=self._handshake_s, **options
+            )
+        except aiohttp.ClientSSLError as error:
+            raise HandshakeError(answered=True) from error
+        except aiohttp.ClientConnectorError as error:
+            if isinstance(error.os_error, ConnectionResetError | ConnectionAbortedError):
+                raise HandshakeError(answered=False) from error
+            raise

@@ -1,0 +1,66 @@
+"""What a crawl says as it ends. Each URL is counted as what it is, and each dead end is named."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from api.monitoring.status import describe
+from api.text import printable
+from crawler.common.errors import YongyaiError
+from crawler.common.urls import readable
+from crawler.progress import Progress
+from crawler.report import SeedFate
+from yongyai.work.console import command, count, tally
+
+_NAMED_DEAD_ENDS = 10
+
+
+def summary(workspace: Path, progress: Progress, seeds: list[SeedFate], elapsed_s: float) -> Iterator[str]:
+    """Raise an error at the end if nothing could be fetched."""
+    details = command("status", workspace)
+    if not progress.good_pages and progress.ended != "stopped":
+        yield from _dead_ends(seeds, details)
+        causes = ", ".join(filter(None, map(tally, (progress.counts, progress.parked)))) or "no seeds"
+        advice = f"check the seeds, the network and any --proxy; {details} has each seed's outcome"
+        raise YongyaiError(f"nothing could be fetched ({causes}); {advice}")
+    yield _totals(progress, elapsed_s)
+    for heading, counts in {
+        "Fetched, with a remark": progress.remarks,
+        "Failed": progress.failed,
+        "Skipped": progress.skipped,
+        "Kept for a later run, on sites that were set aside": progress.parked,
+    }.items():
+        if counts:
+            yield f"{heading}: {tally(counts)}."
+    yield from _dead_ends(seeds, details)
+    if missed := sum(seed.outcome not in ("fetched", "queued", "dead end") for seed in seeds):
+        yield f"{count(missed, 'seed')} gave no page; {details} says which, and why."
+    elif progress.parked:
+        yield f"{details} lists those sites."
+    if progress.ended == "budget":
+        yield (
+            "The page budget is spent: --max-pages counts pages, redirects and errors alike. "
+            "To go on, run the same command with a larger --max-pages."
+        )
+    if progress.ended == "stopped" and progress.good_pages:
+        yield f"To ask about these pages now, run {command('build', workspace)}."
+
+
+def _totals(progress: Progress, elapsed_s: float) -> str:
+    pages = progress.new_pages - progress.new_redirects - progress.new_errors
+    others = {"redirect": progress.new_redirects, "error": progress.new_errors}
+    also = " and ".join(count(number, noun) for noun, number in others.items() if number)
+    return (
+        f"Fetched {count(pages, 'page')} in {elapsed_s:,.1f} s{also and f', and met {also}'}. "
+        f"The repository holds {count(progress.pages, 'answer')} from {count(progress.sites, 'site')}; "
+        f"{progress.queued:,} queued."
+    )
+
+
+def _dead_ends(seeds: list[SeedFate], details: str) -> Iterator[str]:
+    dead_ends = [seed for seed in seeds if seed.outcome == "dead end"]
+    if dead_ends:
+        yield f"{count(len(dead_ends), 'seed')} led nowhere, so the graph lacks those sites' own links:"
+    for seed in dead_ends[:_NAMED_DEAD_ENDS]:
+        yield printable(f"  {readable(seed.seed)} is a {describe(seed)}.")
+    if len(dead_ends) > _NAMED_DEAD_ENDS:
+        yield f"  {details} lists the others."
