@@ -10,7 +10,7 @@ from crawler.frontier.queues import State
 from crawler.reasons import Code, Reason, words
 
 Ending = Literal["finished", "budget", "stopped", "offline"]
-Outcome = Literal["dead end", "failed", "skipped", "parked", "queued", "fetched", "never seen"]
+Outcome = Literal["failed", "dead end", "skipped", "parked", "queued", "fetched", "never seen"]
 
 _WRONG_GUESSES = Code.NO_SITEMAP, Code.OTHER_SPELLING  # Nobody asked for these, so they are no news.
 _NO_PAGE = Code.STATUS, Code.CHALLENGE, Code.SELF_REDIRECT, Code.BAD_REDIRECT

@@ -32,7 +32,7 @@ class CrawlSettings(Struct, frozen=True, kw_only=True):
         tuple[Pattern, ...], Meta(description="Fetch no URL that holds one of these; * stands for any text.")
     ] = ()
     max_pages: Annotated[
-        Count, Meta(description="Stop when the workspace holds this many pages; 0 for no limit.")
+        Count, Meta(description="Stop at this many stored pages, redirects and errors; 0 for no limit.")
     ] = 100_000
     max_depth: Annotated[
         Count | None, Meta(description="Follow at most this many links from a seed; 0 for the seeds alone.")

@@ -58,14 +58,10 @@ class Reader:
             for url in addresses:
                 fate = fates.get(url)
                 entry = report.entry(fate.end if fate else url)
-                if (
-                    entry
-                    and entry.offset is not None
-                    and (
-                        not fate
-                        or (fate.outcome in ("fetched", "dead end") and fate.reason != Code.CHALLENGE)
-                    )
-                ):
+                is_page = not fate or (
+                    fate.outcome in ("fetched", "dead end") and fate.reason != Code.CHALLENGE
+                )
+                if entry and entry.offset is not None and is_page:
                     examples.append(
                         self.workers.submit(_from_store, self._scratch, url, entry.url, entry.offset)
                     )

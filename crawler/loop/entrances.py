@@ -80,17 +80,20 @@ class CookieDoors:
             self._domains_with_cookies.add(site.domain)
 
     def knock(self, site: Site, entry: Entry, parsed: ParsedCapture) -> None:
-        is_detour = parsed.redirect and parsed.capture.status not in PERMANENT_REDIRECTS
+        is_temporary = parsed.capture.status not in PERMANENT_REDIRECTS
+        detour = self._queues[parsed.redirect] if parsed.redirect and is_temporary else None
         may_be_intro = entry.depth == 0 and parsed.capture.status < 400 and len(parsed.links) <= _INTRO_LINKS
         if len(self._doors) >= _MAX_DOORS:
             self._doors.clear()
-        (self._doors.add if is_detour or may_be_intro else self._doors.discard)(entry.url)
+        (self._doors.add if detour or may_be_intro else self._doors.discard)(entry.url)
         if entry.depth == 0:
             self._roots_seen.add(entry.id)
-        elif is_detour and parsed.redirect:
-            self._pass_intro_again(entry, self._queues[parsed.redirect])
+        elif detour:
+            self._pass_intro_again(entry, detour)
         if site.domain not in self._domains_with_cookies:
             return
+        if detour and entry.depth == 0 and not entry.attempts and detour.id in self._roots_seen:
+            self._ask_again(self._queues[entry.url])  # In a refresh, the intro page may be recorded first.
         sets_cookie = parsed.capture.header("Set-Cookie") is not None
         for url in sorted(self._doors.intersection([*parsed.links, parsed.redirect])):
             door = self._queues[url]

@@ -92,7 +92,7 @@ def test_a_long_list_of_seeds_is_summarised(web, yongyai):
         web.links(seed)
     yongyai(*crawl_words(web, *seeds))
     short = [(fact.name, fact.count) for fact in ask(yongyai.workspace, "status") if fact.section == "seeds"]
-    assert short[:3] == [("failed", 1), ("fetched", 29), (seeds[-1], None)]
+    assert short[:3] == [("failed", 1), ("dead end", 29), (seeds[-1], None)]
     assert short[12:] == [("more", None)]
     assert yongyai("status", "--section", "seeds", "--limit", 0, "--csv").stdout.count("http://") == 30
 

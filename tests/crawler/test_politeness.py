@@ -167,11 +167,11 @@ def test_a_crawl_delay_of_a_day_parks_the_site(web, crawl):
     ],
 )
 def test_retry_after_holds_one_host_while_others_go_on(web, crawl, headers):
-    web.route(A, in_turn(Response(status=429, headers=headers), html_response("at last")))
+    web.route(A, in_turn(Response(status=429, headers=headers), html_response("<a href=/1>at last</a>")))
     crawl(f"{A}/", f"{B}/")
-    assert web.requested()[-1] == f"{A}/"
-    assert gaps(at(web, A))[-1] >= 1
-    assert crawl.captures()[f"{A}/"].body == b"at last"
+    assert web.requested()[-2] == f"{A}/"
+    assert gaps(at(web, A))[-2] >= 1
+    assert crawl.captures()[f"{A}/"].body == b"<a href=/1>at last</a>"
 
 
 def test_a_long_retry_after_outlives_a_restart(web, crawl):

@@ -187,6 +187,7 @@ CELLS = ["http://a.test/ ", None, "", "-", "ไม่มี", "b.test (the old s
 )
 def test_seeds_may_be_as_untidy_as_in_a_file(web, capsys, seeds):
     web.links("http://a.test/")
+    web.links("http://b.test/")
     Workspace().crawl(seeds, proxy=web.proxy, delay=0)
     assert sorted(web.requested()) == ["http://a.test/", "http://b.test/"]
     assert ("no usable address in 'ไม่มี'" in capsys.readouterr().err) == (len(seeds) == len(CELLS))
