@@ -47,12 +47,21 @@ def convert(values: Mapping[str, object], struct: type[S], label: Callable[[str]
     for name in values:
         if name not in known:
             raise UsageError(f"{label(name)} is unknown; {suggest(name, known)}")
+    values = {name: _with_leading_zero(value, known[name]) for name, value in values.items()}
     try:
         return msgspec.convert(values, struct, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(_explain(str(error), values, known, label)) from None
     except UnicodeError:
         raise UsageError("a value is not valid UTF-8; send Thai text as UTF-8") from None
+
+
+def _with_leading_zero(value: object, field: Field) -> object:
+    """People type `.5`, which is no number to msgspec."""
+    is_fraction = (
+        isinstance(value, str) and value.startswith(".") and isinstance(field.type, inspect.FloatType)
+    )
+    return f"0{value}" if is_fraction else value
 
 
 def _explain(

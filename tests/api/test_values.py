@@ -10,6 +10,7 @@ from crawler.common.errors import UsageError
 class Question(Struct):
     q: Annotated[str, Meta(max_length=300)] = ""
     urls: Annotated[list[str], Meta(max_length=2)] | None = None
+    delay: float = 1
 
 
 @pytest.mark.parametrize(
@@ -19,3 +20,7 @@ class Question(Struct):
 def test_a_limit_on_length_is_told_in_words(values, message):
     with pytest.raises(UsageError, match=message):
         convert(values, Question)
+
+
+def test_a_fraction_may_lack_its_zero():
+    assert convert({"delay": ".2", "q": ".2"}, Question) == Question(q=".2", delay=0.2)
