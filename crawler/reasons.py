@@ -83,12 +83,15 @@ class Code(StrEnum):
     REDIRECT_LOOP = "redirect_loop", "redirects in a loop"
     BAD_REDIRECT = "bad_redirect", "redirects to no usable address"
 
-    # What a page turned out to be. A seed of any of the first five kinds is a dead end.
+    # What a page turned out to be. A seed of any of the first six kinds is a dead end.
     CHALLENGE = "challenge", "a bot challenge"
     SCRIPT_SHELL = "script_shell", "a page that only a script draws"
     PARKED_DOMAIN = "parked_domain", "a parked or expired domain"
     SERVER_DEFAULT = "server_default", "a server's placeholder page"
     NO_LINKS = "no_links", "a page with no way onward"
+    NO_WAY_IN = "no_way_in", "a page whose few links into the site fail ({})"
+    LEADS_BACK = "leads_back", "they lead back to it"
+    INTRO = "intro", "has a few links, as an intro page does"
     SENDS_ON = "sends_on", "sends the browser on"
     LEADS_ON = "leads_on", "has links to follow"
 

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import msgspec
 
+from crawler.common import urls
 from crawler.common.errors import FormatError
 from crawler.frontier import database
 from crawler.frontier.facts import Facts
-from crawler.frontier.queues import Entry, Outcomes, State
+from crawler.frontier.queues import ON_ORIGIN, Entry, Outcomes, State
 from crawler.frontier.sites import Site
 from crawler.progress import Outcome, Progress, outcome_of
 from crawler.reasons import Code, Reason
@@ -113,14 +114,15 @@ class Report:
         capture = repository.capture_at(self._workspace, entry.url, entry.offset)
         return capture.location if capture else None
 
-    def seeds(self) -> list[SeedFate]:
-        """Return the seeds in the order they were given."""
+    def seeds(self, only: str | None = None) -> list[SeedFate]:
+        """Return the seeds in the order they were given, or `only` one of them."""
         roots = list(self._entries("depth = 0 ORDER BY id"))
         targets: dict[int | None, list[Entry]] = {}
         guesses: dict[int | None, list[Entry]] = {}  # The other spellings that were tried, by seed.
         for entry in roots:
             (targets if entry.redirects else guesses).setdefault(entry.parent, []).append(entry)
-        return [self._best(seed, targets, guesses.get(seed.id, [])) for seed in roots if seed.parent is None]
+        seeds = (root for root in roots if root.parent is None and only in (None, root.url))
+        return [self._best(seed, targets, guesses.get(seed.id, [])) for seed in seeds]
 
     def busiest_sites(self, limit: int | None) -> list[Site]:
         return self._sites("pages > 0", "pages DESC", limit)
@@ -136,11 +138,12 @@ class Report:
 
     def _best(self, seed: Entry, targets: dict[int | None, list[Entry]], guesses: list[Entry]) -> SeedFate:
         fate = self._follow(seed, targets)
-        if fate.outcome not in ("fetched", "dead end"):
+        better = ("fetched", "queued") if fate.outcome == "dead end" else ("fetched", "queued", "dead end")
+        if fate.outcome != "fetched":
             for other in (
                 self._follow(guess, targets) for guess in guesses if guess.reason != Code.OTHER_SPELLING
             ):
-                if other.outcome in ("fetched", "dead end", "queued") or seed.reason == Code.OTHER_SPELLING:
+                if other.outcome in better or seed.reason == Code.OTHER_SPELLING:
                     return SeedFate(seed.url, other.end, other.outcome, other.reason)
         return fate
 
@@ -152,9 +155,32 @@ class Report:
         if outcome != "fetched" or entry.verdict in ("", Code.LEADS_ON, Code.SENDS_ON):
             return outcome, reason
         site = self.site(entry.site)
-        own_texts = entry.verdict != Code.SCRIPT_SHELL
-        has_sitemap_way_in = site.listed and (site.texts > own_texts or (site.queued and not site.parked))
-        return (outcome, reason) if has_sitemap_way_in else ("dead end", entry.verdict)
+        has_other_pages = site.texts > (entry.verdict not in (Code.SCRIPT_SHELL, Code.NOT_HTML))
+        is_unfinished = site.queued and not site.parked
+        if entry.verdict == Code.INTRO:
+            fault = "" if has_other_pages or is_unfinished else self._fault_of_links(entry)
+            return ("dead end", Code.NO_WAY_IN.because(fault)) if fault else (outcome, reason)
+        if site.listed and (has_other_pages or is_unfinished):
+            return outcome, reason
+        return ("queued", "") if is_unfinished else ("dead end", entry.verdict)
+
+    def _fault_of_links(self, intro: Entry) -> Reason:
+        """Say what is wrong with a page's links into its site, unless one is fine or the user left it out."""
+        faults: list[Reason] = []
+        for link in self._entries(
+            f"{ON_ORIGIN} AND parent = ?2 AND role = 'page'", urls.origin(intro.url), intro.id
+        ):
+            outcome, reason = self.fate(link)
+            target = self.entry(self.redirect(link) or "")
+            if target and target.depth == 0:
+                faults.append(Code.LEADS_BACK)
+            elif outcome == "failed" or reason in (Code.DISALLOWED, Code.SCRIPT_SHELL, Code.NOT_HTML):
+                faults.append(reason)
+            elif outcome == "fetched" and link.status not in REDIRECTS:  # It is not among the site's texts.
+                faults.append(Code.NOT_HTML)
+            else:
+                return ""
+        return next(iter(faults), "")
 
     def _follow(self, seed: Entry, targets: dict[int | None, list[Entry]]) -> SeedFate:
         entry, seen = seed, set()

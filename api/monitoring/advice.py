@@ -33,9 +33,12 @@ _BY_REASON: dict[Reason, str] = {
     Code.SCRIPT_SHELL: "yongyai runs no scripts; give the site's sitemap or its inner pages as seeds",
     Code.PARKED_DOMAIN: "find the site's present address, and give that as the seed",
     Code.SERVER_DEFAULT: "the site may be under another name or path; give that as the seed",
-    Code.NO_LINKS: "open it in a browser, and give the page that you reach from it as a seed",
+    **dict.fromkeys(
+        (Code.NO_LINKS, Code.NO_WAY_IN),
+        "open it in a browser, and give the page that you reach from it as a seed",
+    ),
     Code.NOFOLLOW: "only the site's owner can allow it, in the page's robots tag",
-    Code.OTHER_SPELLING: "`yongyai status --section seeds` gives the spelling that answered",
+    Code.OTHER_SPELLING: "ask about the seed as you gave it",
     Code.TLS_ERROR: "check the site's certificate; without --strict-tls, a broken chain is accepted",
     Code.NO_ANSWER: "crawl again with a longer --timeout",
     Code.TOO_MANY_REDIRECTS: "give the page's final address as a seed",
@@ -51,5 +54,7 @@ def advice_for(outcome: Outcome, reason: Reason, *, running: bool) -> str:
         return "`yongyai page` gives what was stored"
     if outcome == "queued":
         return "wait: the crawl is running" if running else "resume the crawl, within --max-pages"
+    if outcome == "dead end" and reason == Code.NOT_HTML:
+        return "give a page of its site as the seed"
     known = (_BY_REASON[part] for part in (reason, *reason.split(":")) if part in _BY_REASON)
     return next(known, "check it in a browser; a later `yongyai crawl` judges it afresh")

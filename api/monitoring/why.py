@@ -12,7 +12,7 @@ from api.text import moment
 from crawler.common import urls
 from crawler.frontier.queues import Entry
 from crawler.progress import Outcome
-from crawler.reasons import words
+from crawler.reasons import Code, words
 from crawler.report import Report, reading
 
 
@@ -45,12 +45,18 @@ def _known(report: Report, meant: list[str]) -> Entry | None:
 
 def _explain(report: Report, entry: Entry) -> Explanation:
     outcome, reason = report.fate(entry)
+    advice = ""
+    for seed in report.seeds(entry.url) if entry.depth == 0 else ():
+        if seed.outcome == "dead end" or seed.reason == Code.REDIRECT_LOOP:
+            outcome, reason = seed.outcome, seed.reason
+        elif reason == Code.OTHER_SPELLING:
+            advice = f"ask about {urls.readable(seed.end)}"
     resume_at = report.site(entry.site).resume_at if outcome in ("queued", "parked") else 0
     return Explanation(
         entry.url,
         outcome,
         words(reason) or ("it waits its turn" if outcome == "queued" else ""),
-        advice_for(outcome, reason, running=report.running),
+        advice or advice_for(outcome, reason, running=report.running),
         not_before=moment(resume_at) if resume_at > time.time() else None,
         status=entry.status,
         date=None if entry.date is None else moment(entry.date),

@@ -38,6 +38,7 @@ _PLAIN = re.compile(
     (\?(?:[\w.~,+=&/-]++|%[89A-F][0-9A-F])*+)?""",
     re.VERBOSE | re.ASCII,
 )
+_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|jpe?g|png|gif|webp|mp[34])$", re.IGNORECASE)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
 _NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])++")
 
@@ -125,6 +126,11 @@ def readable_name(name: str) -> str:
 def readable_node(text: str) -> str:
     """Spell a node of any level: a page's URL, or the name of a host or a domain."""
     return readable(text) if "/" in text else readable_name(text)
+
+
+def names_a_file(url: str) -> bool:
+    """Tell whether it ends as a document, a picture or a recording does."""
+    return _FILE.search(url[-5:]) is not None
 
 
 def node(url: str) -> str:

@@ -28,11 +28,13 @@ class Proxies:
 
     def notice(self) -> str:
         """Tell of proxies that the user did not name, without their passwords."""
-        if not (self._is_from_environment and self._by_scheme):
+        if not (self._is_from_environment and self._by_scheme) or "*" in self._exceptions:
             return ""
-        routes = " and ".join(f"{scheme} through {url.origin()}" for scheme, url in self._by_scheme.items())
+        routes = " and ".join(
+            f"{scheme} URLs go through {url.origin()}" for scheme, url in self._by_scheme.items()
+        )
         exceptions = f", except for {', '.join(self._exceptions)}" if self._exceptions else ""
-        return f"As the environment says, requests go by {routes}{exceptions}; --proxy none goes direct."
+        return f"As the environment says, {routes}{exceptions}; --proxy none goes direct."
 
 
 def _parse(proxy: str, source: str) -> URL:

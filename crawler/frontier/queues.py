@@ -18,6 +18,7 @@ from crawler.reasons import Code, Reason
 
 Outcomes = list[tuple[tuple[int, Reason], int]]  # How many URLs have each state and reason, as it is stored.
 
+ON_ORIGIN = "url >= ?1 || '/' AND url < ?1 || '0'"  # SQL that the index of URLs can answer.
 _SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
 _RECENT_URLS = 100_000
 
@@ -125,6 +126,11 @@ class Queues:
         select = "SELECT * FROM urls WHERE site = ? AND state = 0 AND priority < ? AND spellings"
         return [Entry(*row) for row in self._db.execute(select, (site.id, priorities.URGENT))]
 
+    def answered(self, site: Site) -> list[Entry]:
+        select = f"SELECT * FROM urls WHERE {ON_ORIGIN} AND status NOT NULL"
+        origins = f"http://{site.name}", f"https://{site.name}"
+        return [Entry(*row) for origin in origins for row in self._db.execute(select, (origin,))]
+
     def head(self, site: Site) -> Entry | None:
         return self._first("site = ? AND state = 0 ORDER BY priority, id", site.id)
 
@@ -132,7 +138,7 @@ class Queues:
         return self._first("site = ? AND state = 0 AND NOT attempts ORDER BY priority DESC, id DESC", site.id)
 
     def has_queued(self, origin: str) -> bool:
-        return self._first("url >= ?1 || '/' AND url < ?1 || '0' AND state = 0", origin) is not None
+        return self._first(f"{ON_ORIGIN} AND state = 0", origin) is not None
 
     def roots(self) -> list[str]:
         """Return the seeds and the URLs to which they redirect."""

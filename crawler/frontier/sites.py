@@ -13,7 +13,7 @@ from crawler.reasons import Reason
 FLUSH_S = 40  # Systems write dirty pages out within half a minute.
 TABLE = """sites (
     id INTEGER PRIMARY KEY, name, host, domain, length, records, flushed, mark_date, mark_length, queued,
-    leased, pages, good_pages, texts, thai_pages, sitemaps, listed, vouched,
+    leased, pages, good_pages, texts, thai_pages, sitemaps, listed, vouched, sets_cookies,
     parked, trouble, resume_at, refusals
 )"""
 
@@ -34,11 +34,12 @@ class Site(msgspec.Struct, eq=False, gc=False):
     leased: int = 0  # Of the queued.
     pages: int = 0  # URLs with a stored answer.
     good_pages: int = 0  # Those that answered 2xx or 3xx.
-    texts: int = 0  # Those that first answered 2xx.
+    texts: int = 0  # Those that first gave HTML, and no mere script shell.
     thai_pages: int = 0
     sitemaps: int = 0
     listed: bool = False  # Its robots.txt names a sitemap, or we have found one.
     vouched: bool = False  # A page in scope links to it.
+    sets_cookies: bool = False
     parked: Reason = ""  # Why its queued URLs are not being fetched.
     trouble: Reason = ""  # What last went wrong, if it has not answered well since.
     resume_at: float = 0.0  # Unix time before which it must be left alone.

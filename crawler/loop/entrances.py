@@ -3,7 +3,7 @@
 from crawler.common import urls
 from crawler.frontier import priorities, spellings
 from crawler.frontier.queues import Candidate, Entry, Queues, State
-from crawler.frontier.sites import Site
+from crawler.frontier.sites import Site, Sites
 from crawler.loop.links import LinkFollower
 from crawler.parse.parsed import ParsedCapture
 from crawler.reasons import Code, Reason
@@ -11,6 +11,7 @@ from crawler.storage.capture import PERMANENT_REDIRECTS, Capture
 
 _INTRO_LINKS = 5  # A page with no more links than this may be an intro page.
 _MAX_DOORS = 100_000
+_MAX_GATE_ANSWERS = 5  # A site that has given more is past its gate.
 
 
 class BareSeeds:
@@ -66,7 +67,7 @@ class CookieDoors:
     """Many sites turn a visitor aside until they have a cookie, and then lead back to where they began.
 
     A *door* is a URL that may have done so. It is asked for again if a link leads back to it once the site
-    has set a cookie. Like the cookies, the doors are known only for one run.
+    has set a cookie.
     """
 
     def __init__(self, queues: Queues) -> None:
@@ -75,8 +76,21 @@ class CookieDoors:
         self._doors: set[str] = set()
         self._domains_with_cookies: set[str] = set()
 
+    def resume(self, sites: Sites) -> None:
+        """Cookies last for one run, so a site that was left halfway through its gate starts again."""
+        self._roots_seen, self._domains_with_cookies = set(), set()
+        for site in [site for site in sites if site.queued and 0 < site.pages <= _MAX_GATE_ANSWERS]:
+            for entry in self._queues.answered(site) if site.texts <= 1 else ():
+                is_detour = entry.verdict == Code.SENDS_ON and entry.status not in PERMANENT_REDIRECTS
+                if is_detour or entry.verdict == Code.INTRO:
+                    self._doors.add(entry.url)
+                if site.sets_cookies and entry.role == "page":
+                    entry.attempts, entry.etag, entry.modified = 0, None, None
+                    self._queues.move(entry, State.QUEUED)
+
     def note_cookies(self, site: Site, capture: Capture) -> None:
         if capture.header("Set-Cookie"):
+            site.sets_cookies = True
             self._domains_with_cookies.add(site.domain)
 
     def knock(self, site: Site, entry: Entry, parsed: ParsedCapture) -> None:
@@ -92,10 +106,12 @@ class CookieDoors:
             self._pass_intro_again(entry, detour)
         if site.domain not in self._domains_with_cookies:
             return
-        if detour and entry.depth == 0 and not entry.attempts and detour.id in self._roots_seen:
+        intro_is_seen = detour and detour.id in self._roots_seen and detour.verdict != Code.SENDS_ON
+        if intro_is_seen and entry.depth == 0 and not entry.attempts:
             self._ask_again(self._queues[entry.url])  # In a refresh, the intro page may be recorded first.
         sets_cookie = parsed.capture.header("Set-Cookie") is not None
-        for url in sorted(self._doors.intersection([*parsed.links, parsed.redirect])):
+        may_reload = entry.verdict == Code.NO_LINKS and not entry.redirects
+        for url in sorted(self._doors & {*parsed.links, parsed.redirect, entry.url if may_reload else None}):
             door = self._queues[url]
             leads_back = door.id in (entry.id, entry.parent) or (
                 door.depth == 0 and urls.host(url) == site.host
@@ -108,7 +124,7 @@ class CookieDoors:
     def _pass_intro_again(self, entry: Entry, intro: Entry) -> None:
         """A later run has lost the cookie, so inner pages lead to the intro page, which sets it again."""
         door = self._queues.parent_of(intro) if intro.depth == 0 and intro.redirects else None
-        if door and door.verdict == Code.LEADS_ON and not entry.attempts:
+        if door and door.verdict in (Code.LEADS_ON, Code.INTRO) and not entry.attempts:
             if intro.id not in self._roots_seen:
                 self._ask_again(intro)
             self._ask_again(self._queues[entry.url])
@@ -131,4 +147,8 @@ def verdict(entry: Entry, parsed: ParsedCapture, queues: Queues) -> Reason:
     for _ in range(entry.redirects):  # A link back to where we came from is no way onward.
         if step and (step := queues.parent_of(step)):
             onward.discard(step.url)
-    return Code.LEADS_ON if onward or parsed.sitemaps or not parsed.capture.ok else Code.NO_LINKS
+    if parsed.sitemaps or not parsed.capture.ok or (onward and not parsed.is_sparse):
+        return Code.LEADS_ON
+    if onward:
+        return Code.INTRO
+    return Code.NO_LINKS if parsed.is_html or entry.role != "page" else Code.NOT_HTML

@@ -1,7 +1,5 @@
 """What a capture adds to the queues, and in what order."""
 
-import re
-
 from crawler.common import urls
 from crawler.frontier import priorities, traps
 from crawler.frontier.queues import Candidate, Entry, Queues, State
@@ -11,8 +9,6 @@ from crawler.parse.parsed import ParsedCapture
 from crawler.parse.sitemap import is_named_like_one
 from crawler.reasons import Code
 from crawler.topic.focus import Focus
-
-_FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|jpe?g|png|gif|webp|mp[34])$", re.IGNORECASE)
 
 
 class LinkFollower:
@@ -53,7 +49,7 @@ class LinkFollower:
             if self._focus:
                 priority = self._focus.priority(parsed, depth)
             else:
-                priority = depth + priorities.FILE if _FILE.search(url[-5:]) else depth
+                priority = depth + priorities.FILE if urls.names_a_file(url) else depth
             repeats = entry.repeats + 1 if traps.shape(url) == shape else 0
             growth = entry.growth + 1 if traps.grows(entry.url, url) else 0
             self._queues.add(Candidate(url, depth, priority, entry.id, repeats=repeats, growth=growth))

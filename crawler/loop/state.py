@@ -36,6 +36,7 @@ MAX_ATTEMPTS = 3
 
 _BUSY_S = 0.02
 _MAX_UNSAVED = 2000  # Sites.
+_PLACEHOLDERS = Code.PARKED_DOMAIN, Code.SERVER_DEFAULT
 _PROXY_FAILURES = Code.NO_PROXY, Code.PROXY_PASSWORD
 
 
@@ -74,7 +75,7 @@ class CrawlState:
     def begin(self) -> None:
         """Start the run, once recovery is done. A refresh queues every URL, unless its round is open."""
         self._began_at = int(time.time())
-        self._doors = CookieDoors(self._queues)  # The cookies of the pages that were recovered are gone.
+        self._doors.resume(self._sites)
         if self._refreshing and self._refreshed is None:
             self._refreshed = 0
             self._robots.clear()
@@ -229,7 +230,7 @@ class CrawlState:
                 unchanged = entry.reason if capture.status == 304 and not entry.attempts else ""
                 self._queues.move(entry, State.FETCHED, remark or unchanged)
         if entry.spellings:
-            is_there = capture.status < 400 or remark == Code.CHALLENGE
+            is_there = remark == Code.CHALLENGE or (capture.status < 400 and remark not in _PLACEHOLDERS)
             (self._bare_seeds.succeed if is_there else self._bare_seeds.fail)(self._queues[entry.url])
 
     async def _accept(
@@ -270,7 +271,8 @@ class CrawlState:
             self._paused_at = time.monotonic()
 
     def _count_for_run(self, entry: Entry, parsed: ParsedCapture) -> None:
-        if parsed.capture.role != "page":
+        is_wrong_guess = entry.spellings and entry.parent and parsed.capture.status >= 400
+        if parsed.capture.role != "page" or is_wrong_guess:
             return
         is_repeat = bool(entry.attempts and entry.date and entry.date >= (self._began_at or 0))
         if self._refreshed is not None:
@@ -285,7 +287,7 @@ class CrawlState:
         if entry.role == "page":
             self._scope.enter(site)
             self._sites.count_pages(site, is_new, (parsed.capture.status < 400) - was_good)
-            site.texts += is_new and parsed.capture.ok and parsed.remark != Code.SCRIPT_SHELL
+            site.texts += is_new and parsed.is_html and parsed.remark != Code.SCRIPT_SHELL
             site.thai_pages += is_new and parsed.is_thai
         else:
             site.sitemaps += is_new

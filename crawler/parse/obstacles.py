@@ -82,7 +82,9 @@ def placeholder(url: str, redirect: str | None, document: Document | None) -> Re
 
 def is_shell(document: Document) -> bool:
     """Tell whether a page without links into its site leaves all to a script."""
-    if not _SCRIPT.search(document.html):
-        return False
+    return _SCRIPT.search(document.html) is not None and is_sparse(document)
+
+
+def is_sparse(document: Document) -> bool:
     unseen = sum(len(lay_out(element)[0]) for element in document.tree.css("noscript"))
     return len(lay_out(document.tree.body)[0]) - unseen <= _MAX_SHELL_TEXT

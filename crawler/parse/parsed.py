@@ -21,6 +21,7 @@ class ParsedCapture(msgspec.Struct, gc=False):
     redirect: str | None = None
     sites: set[str] = set()  # The other sites that it leads to.
     thai_links: dict[str, list[str]] = {}  # The first few that look Thai, by site.
+    is_html: bool = False  # And 2xx.
     is_thai: bool = False
     score: float = 0.0  # For the crawl's topic.
     relevance: float | None = None
@@ -28,6 +29,7 @@ class ParsedCapture(msgspec.Struct, gc=False):
     rules: robots.Rules | None = None
     sitemaps: list[str] = []
     leads_inside: bool = False  # It links to another page of its own host.
+    is_sparse: bool = False  # It is a front door with few links and next to no text.
     looks_whole: bool = False  # Its HTML comes to an end, whatever its length was said to be.
     remark: Reason = ""  # Why it leads nowhere, or not all of it was read.
 
@@ -89,8 +91,13 @@ def _read_sitemap(capture: Capture, parsed: ParsedCapture) -> None:
 
 def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None) -> None:
     def read_on(found: page.Page, document: Document | None) -> None:
-        host = urls.host(capture.url)
-        parsed.leads_inside = any(url != capture.url and urls.host(url) == host for url in found.links)
+        host, parsed.is_html = urls.host(capture.url), document is not None
+        parsed.leads_inside = any(
+            url != capture.url and urls.host(url) == host and not urls.names_a_file(url)
+            for url in found.links
+        )
+        if document and capture.is_front_door and len(found.links) <= obstacles.MAX_LINKS + 1:
+            parsed.is_sparse = obstacles.is_sparse(document)
         parsed.remark = _obstacle(capture, found, document, leads_inside=parsed.leads_inside)
         if score and document:
             score(parsed, document)

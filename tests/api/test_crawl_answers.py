@@ -82,7 +82,7 @@ def test_seeds_are_followed_through_redirects_and_failures_come_first(crawled):
         ("http://a.test/", f"fetched, at {HOME}"),
         ("http://also.test/", f"fetched, at {HOME}"),
     ]
-    assert "3 seeds gave no page; `yongyai status`" in crawled.summary.stdout
+    assert "3 seeds gave no page:\n  http://" in crawled.summary.stdout
     assert "--contact" not in crawled.summary.stderr
 
 

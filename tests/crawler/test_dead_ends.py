@@ -2,6 +2,7 @@
 
 import pytest
 
+from api.monitoring.why import why
 from tests.support.web import Response, html_response
 
 A = "http://a.test"
@@ -61,6 +62,7 @@ def test_a_challenge_is_named_and_never_attempted(web, crawl, status, everywhere
 )
 def test_a_real_page_is_no_dead_end(web, crawl, html):
     web.page(A, html)
+    web.page(f"{A}/1", "ข่าว")
     crawl(f"{A}/", scope="seeds")
     assert [seed.outcome for seed in crawl.seeds()] == ["fetched"]
 
@@ -91,3 +93,37 @@ def test_the_summary_and_status_tell_what_happened(web, yongyai):
         "pages": 3,
         "errors": 2,
     }
+
+
+@pytest.mark.parametrize(
+    ("inside", "cause"),
+    [
+        (Response(status=404), "status:404"),
+        (html_response(SHELL), "script_shell"),
+        (Response(b"GIF89a", headers={"Content-Type": "image/gif"}), "not_html"),
+        (Response(status=302, headers={"Location": "/"}), "leads_back"),
+    ],
+)
+def test_an_intro_page_whose_way_in_fails_is_a_dead_end(web, crawl, inside, cause):
+    web.links(f"{A}/", "/enter")
+    web.route(f"{A}/enter", inside)
+    crawl(f"{A}/")
+    [row] = why(crawl.workspace, "a.test").read(0, 1)
+    assert (row.outcome, row.code) == ("dead end", f"no_way_in:{cause}")
+
+
+def test_a_link_to_a_picture_does_not_keep_the_sitemap_from_being_read(web, crawl):
+    web.links(f"{A}/", "/king.jpg")
+    web.route(f"{A}/sitemap.xml", Response(f"{A}/1".encode()))
+    web.page(f"{A}/1", "ข่าว")
+    crawl(f"{A}/")
+    assert (f"{A}/1" in web.requested(), [seed.outcome for seed in crawl.seeds()]) == (True, ["fetched"])
+
+
+def test_a_seed_is_no_dead_end_while_its_way_in_is_queued_or_left_out(web, crawl):
+    web.page(A, SHELL)
+    crawl(f"{A}/", max_pages=1)
+    web.links("http://b.test/", "/1")
+    assert [seed.outcome for seed in crawl.seeds()] == ["queued"]
+    crawl("http://b.test/", max_depth=0)
+    assert [seed.outcome for seed in crawl.seeds()] == ["dead end", "fetched"]

@@ -103,7 +103,7 @@ def test_the_proxies_of_the_environment_are_used_and_printed(web, yongyai):
     web.links(direct, "/next")
     env = {"HTTP_PROXY": web.proxy.replace("//", "//me:secret@"), "NO_PROXY": "b.test, 127.0.0.0/8"}
     said = yongyai("crawl", A, direct, "--delay", 0, "--no-build", "--allow-private", env=env).stderr
-    assert f"http through {web.proxy}" in said and "secret" not in said
+    assert f"http URLs go through {web.proxy}" in said and "secret" not in said
     proxied = {request.host for request in web.log if "Proxy-Authorization" in request.headers}
     assert (proxied, len(web.requested())) == ({"a.test"}, 4)
 

@@ -186,6 +186,30 @@ def test_a_later_run_passes_the_gate_again(web, crawl, again):
     assert [crawl.captures()[A + path].status for path in ("/", "/1", "/2")] == [200] * 3
 
 
+@pytest.mark.parametrize("sets_cookie", ["intro", "redirect", "button"])
+@pytest.mark.parametrize("answers", [1, 2, 3])
+def test_a_crawl_that_stops_inside_a_gate_passes_it_on_resuming(web, crawl, sets_cookie, answers):
+    gated(web, sets_cookie)
+    crawl(f"{A}/", max_pages=answers)
+    crawl()
+    assert [crawl.captures()[A + path].status for path in ("/", "/1", "/2")] == [200] * 3
+
+
+def test_a_page_that_sets_a_cookie_and_reloads_is_asked_for_again(web, crawl):
+    gate = html_response("<meta http-equiv=refresh content=0>", headers={"Set-Cookie": "seen=1"})
+    web.route(A, lambda request: links_response("/1") if "Cookie" in request.headers else gate)
+    crawl(f"{A}/")
+    assert web.requested() == [f"{A}/", f"{A}/", f"{A}/1"]
+
+
+def test_a_bare_seed_goes_on_from_a_placeholder(web, crawl):
+    web.page(A, "<title>Welcome to nginx!</title>")
+    web.links("http://www.a.test/", "/1")
+    web.page("http://www.a.test/1", "ข่าว")
+    crawl(*read_seeds(["a.test"]).urls)
+    assert [(seed.outcome, seed.end) for seed in crawl.seeds()] == [("fetched", "http://www.a.test/")]
+
+
 def test_an_intro_page_at_the_home_address_is_asked_for_again(web, crawl):
     intro = html_response('<a href="/">เข้า</a>', headers={"Set-Cookie": "seen=1"})
     web.route(A, lambda request: links_response("/1") if "Cookie" in request.headers else intro)
@@ -224,6 +248,7 @@ def test_a_wrong_guess_at_a_sitemap_costs_one_request_and_gives_no_page(web, cra
 def test_a_bare_seed_is_tried_with_and_without_www(web, crawl, typed, right, wrong):
     web.route(typed, lambda request: wrong)
     web.links(f"http://{right}/", "/1")
+    web.page(f"http://{right}/1", "ข่าว")
     progress = crawl(*read_seeds([typed]).urls, scope="seeds")
     assert web.requested()[-2:] == [f"http://{right}/", f"http://{right}/1"]
     assert progress.parked == {}

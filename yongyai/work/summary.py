@@ -11,7 +11,7 @@ from crawler.progress import Progress
 from crawler.report import SeedFate
 from yongyai.work.console import command, count, tally
 
-_NAMED_DEAD_ENDS = 10
+_NAMED_SEEDS = 10
 
 
 def summary(workspace: Path, progress: Progress, seeds: list[SeedFate], elapsed_s: float) -> Iterator[str]:
@@ -31,11 +31,12 @@ def summary(workspace: Path, progress: Progress, seeds: list[SeedFate], elapsed_
     }.items():
         if counts:
             yield f"{heading}: {tally(counts)}."
+    if progress.parked:
+        yield f"{details} lists the sites that were set aside."
     yield from _dead_ends(seeds, details)
-    if missed := sum(seed.outcome not in ("fetched", "queued", "dead end") for seed in seeds):
-        yield f"{count(missed, 'seed')} gave no page; {details} says which, and why."
-    elif progress.parked:
-        yield f"{details} lists those sites."
+    if missed := [seed for seed in seeds if seed.outcome not in ("fetched", "queued", "dead end")]:
+        yield f"{count(len(missed), 'seed')} gave no page:"
+        yield from _named(missed, "{} {}.", details)
     if progress.ended == "budget":
         yield (
             "The page budget is spent: --max-pages counts pages, redirects and errors alike. "
@@ -57,10 +58,14 @@ def _totals(progress: Progress, elapsed_s: float) -> str:
 
 
 def _dead_ends(seeds: list[SeedFate], details: str) -> Iterator[str]:
-    dead_ends = [seed for seed in seeds if seed.outcome == "dead end"]
-    if dead_ends:
-        yield f"{count(len(dead_ends), 'seed')} led nowhere, so the graph lacks those sites' own links:"
-    for seed in dead_ends[:_NAMED_DEAD_ENDS]:
-        yield printable(f"  {readable(seed.seed)} is a {describe(seed)}.")
-    if len(dead_ends) > _NAMED_DEAD_ENDS:
+    if dead_ends := [seed for seed in seeds if seed.outcome == "dead end"]:
+        whose = "that site's" if len(dead_ends) == 1 else "those sites'"
+        yield f"{count(len(dead_ends), 'seed')} led nowhere, so the graph lacks {whose} own links:"
+        yield from _named(dead_ends, "{} is a {}.", details)
+
+
+def _named(seeds: list[SeedFate], sentence: str, details: str) -> Iterator[str]:
+    for seed in seeds[:_NAMED_SEEDS]:
+        yield printable("  " + sentence.format(readable(seed.seed), describe(seed)))
+    if len(seeds) > _NAMED_SEEDS:
         yield f"  {details} lists the others."
