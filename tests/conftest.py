@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import isolated
 from tests.support.command import Command
 from tests.support.web import Web
 
@@ -47,3 +48,7 @@ def thai_sites(test_data, tmp_path_factory):
     with tarfile.open(test_data / "thai-sites.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(isolated)
