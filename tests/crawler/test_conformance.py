@@ -3,7 +3,10 @@
 import asyncio
 import re
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
+
+import pytest
 
 from tests.support import odd_answers, odd_pages
 from tests.support.browser import needs_chromium, visitor
@@ -12,16 +15,21 @@ from tests.support.web import html_response
 GUARDS = odd_pages.GUARDS | odd_answers.GUARDS
 SHAPES = odd_pages.ONWARD | odd_answers.ONWARD | GUARDS
 
-# Shapes on which the two differ, and why. The test fails if one of them comes to agree.
-DISAGREEMENTS = {}
+# The browser is shown the other shapes in frames. These refuse to be framed, or speak of the top window.
+UNFRAMED = (
+    "space-before-colon", "script-top", "frameset-onload", "button-label-first", "menu-selected-index",
+    "dreamweaver-go-to-url", "dreamweaver-jump-menu",
+)  # fmt: skip
+
+# Where the two differ: what only the browser reaches, and what only the crawler does.
+DIFFERENCES = {}
 
 SESSION_ID = re.compile(r"(&sid|;jsessionid)=[0-9a-f]{32}")
 
 
-def serve(web, name, shape):
-    """Put a shape on a host of its own, where any other address is a page without links."""
-    host = f"{name}.shapes.test"
-    web.route(host, shape if callable(shape) else html_response("The end"))
+def serve(web, host, shape):
+    """Put a shape on a host of its own, where any other address leads no further."""
+    web.route(host, shape if callable(shape) else odd_answers.THE_END)
     if not callable(shape):
         for path, answer in (shape if isinstance(shape, dict) else {"/": shape}).items():
             web.route(f"http://{host}{path}", html_response(answer) if isinstance(answer, str) else answer)
@@ -33,32 +41,47 @@ def by_shape(urls):
     reached = defaultdict(set)
     for url in map(urlsplit, urls):
         page = SESSION_ID.sub("", url.path + (f"?{url.query}" if url.query else ""))
-        reached[url.netloc.removesuffix(".shapes.test")].add(page)
+        reached[url.netloc.partition(".")[0]].add(page)
     return reached
 
 
 async def browse(web, profile, seeds):
+    """Return the addresses of the windows that the pages opened."""
+    web.page(parent := "http://browsed.test/", "<body>")
     async with visitor(profile, web.proxy) as browser:
-        for seed in seeds:
-            await browser.explore(seed)
-    # Only a navigation has this header: a request for a script or an icon does not.
-    pages = [request.url for request in web.log if "Upgrade-Insecure-Requests" in request.headers]
-    return pages + browser.windows
+        for name in UNFRAMED:
+            await browser.explore(seeds[name])
+        await browser.explore_in_frames(parent, [seeds[name] for name in seeds if name not in UNFRAMED])
+    return browser.windows
 
 
 @needs_chromium
+@pytest.mark.isolated
 def test_the_crawler_reaches_what_a_browser_reaches(web, crawl, tmp_path):
-    seeds = [serve(web, name, shape) for name, shape in SHAPES.items()]
-    crawl(*seeds)
-    crawled = by_shape(web.requested())
-    web.log.clear()
-    browsed = by_shape(asyncio.run(browse(web, tmp_path / "profile", seeds)))
+    # A frame gets its cookies only within its parent's domain, whereas the crawler's limits are per domain.
+    for_browser = {name: serve(web, f"{name}.browsed.test", shape) for name, shape in SHAPES.items()}
+    for_crawler = [serve(web, f"{name}.test", shape) for name, shape in SHAPES.items()]
+    with ThreadPoolExecutor() as thread:
+        windows = thread.submit(asyncio.run, browse(web, tmp_path / "profile", for_browser))
+        crawl(*for_crawler)
 
+    # Only a browser's navigation has this header: its request for a script or an icon does not.
+    navigations = [request.url for request in web.log if "Upgrade-Insecure-Requests" in request.headers]
+    browsed = by_shape(navigations + windows.result())
+    assert browsed.pop("browsed") == {"/"}
+    crawled = by_shape(
+        request.url
+        for request in web.log
+        if "yongyai" in request.headers.get("User-Agent", "")
+        and request.path not in ("/robots.txt", "/sitemap.xml")
+    )
+    differences = {
+        name: (sorted(browsed[name] - crawled[name]), sorted(crawled[name] - browsed[name]))
+        for name in browsed | crawled
+        if browsed[name] != crawled[name]
+    }
+    for n, d in differences.items():
+        if DIFFERENCES.get(n) != d: print("DIFF", n, d)
     # A browser that did nothing would agree with a crawler that did nothing.
     assert {name for name in SHAPES if browsed[name] == {"/"}} == set(GUARDS)
-    differing = {name for name in browsed | crawled if browsed[name] != crawled[name]}
-    surprises = [
-        f"{name}: the browser reached {sorted(browsed[name])}, the crawler {sorted(crawled[name])}"
-        for name in sorted(differing ^ set(DISAGREEMENTS))
-    ]
-    assert not surprises, "\n".join(surprises)
+    assert differences == DIFFERENCES

@@ -11,12 +11,16 @@ from tests.support.web import Response
 PAGE = b'<html><body><a href="/next">next</a></body></html>'
 HTML = b"Content-Type: text/html\r\n"
 OK = b"HTTP/1.1 200 OK\r\n"
+# A browser stays where it is on a 204, which saves it half its work. Closing discards the body of a POST.
+THE_END = Response(status=204, headers={"Connection": "close"})
 
 
 def raw(answer, page=PAGE):
-    """Send `answer(body)` for every URL, and close the connection."""
+    """Send `answer(body)` for every URL but the link's target, and close the connection."""
 
     async def handler(request):
+        if request.path in ("/next", "/s"):
+            return THE_END
         await request.write(answer(page if request.path == "/" else b"<html>The end</html>"))
 
     return handler
