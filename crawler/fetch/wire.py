@@ -21,6 +21,7 @@ _STATUS_LINE = re.compile(rb"HTTP(?:/(\d)\.(\d))?\S*[ \t]*(\d*)[ \t]*([^\r\n]*)"
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _HEADER = re.compile(rb"[\r\n]([\w!#$%&'*+.^`|~-]++)[ \t]*+:[ \t]*+([^\r\n]*)")
+_CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+")
 _CONTROLS_AS_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in range(256))
 
 
@@ -45,6 +46,7 @@ def tidy_head(head: bytes) -> bytes:
     is_modern = (major, minor) >= (b"1", b"1")
     lines = [b"HTTP/1.%d %s %s" % (is_modern, status or b"200", phrase)]
     lengths: set[int] = set()
+    locations: set[bytes] = set()
     chunked = False
     for name, value in _HEADER.findall(_FOLD.sub(b" ", head)):
         match name.lower():
@@ -54,22 +56,67 @@ def tidy_head(head: bytes) -> bytes:
                 )
             case b"transfer-encoding":
                 chunked |= is_modern and b"chunked" in value.lower()
-            case _:
+            case other:
                 lines.append(b"%s: %s" % (name, value))
+                if other == b"location":
+                    locations.add(value.strip())
+    if len(locations) > 1 and status.startswith(b"3"):
+        return b"two locations\r\n"  # Which the parser refuses, as Fetch says: to pick one would be a guess.
     lines += (
         [b"Transfer-Encoding: chunked"] if chunked else [b"Content-Length: %d" % each for each in lengths]
     )
     return b"\r\n".join([line.translate(_CONTROLS_AS_SPACES) for line in lines]) + b"\r\n\r\n"
 
 
+class _Chunks:
+    r"""Ends each line of a chunked body's framing with CR LF, where the server sent only LF.
+
+    >>> _Chunks().tidy(b"2\na\n\n0\n\n")
+    b'2\r\na\n\r\n0\r\n\r\n'
+    """
+
+    def __init__(self) -> None:
+        self._left = 0  # Bytes of the chunk's data.
+        self._line = b""  # The start of the line under way.
+        self._after_cr = self._after_last = False
+
+    def tidy(self, data: bytes) -> bytes:
+        pieces, start = [], 0
+        while start < len(data):
+            if self._left:
+                piece = data[start : start + self._left]
+                self._left -= len(piece)
+                pieces.append(piece)
+            else:
+                piece = data[start : data.find(b"\n", start) + 1 or len(data)]
+                pieces.append(self._tidy_line(piece))
+            start += len(piece)
+        return b"".join(pieces)
+
+    def _tidy_line(self, piece: bytes) -> bytes:
+        """Take a line, or as much of one as has arrived."""
+        text = piece.removesuffix(b"\n")
+        self._line = (self._line + text)[:64]
+        self._after_cr = text.endswith(b"\r") if text else self._after_cr
+        if text == piece:
+            return piece
+        if not self._after_last and (size := _CHUNK_SIZE.match(self._line)):
+            self._left = int(size[0], 16)
+            self._after_last = not self._left
+        ending = b"\n" if self._after_cr else b"\r\n"
+        self._line, self._after_cr = b"", False
+        return text + ending
+
+
 class _TidyingHandler(ResponseHandler):
     """Holds an answer back until its head is whole, and then passes on the tidy head and the rest."""
 
     _head: bytes | None = None  # What has arrived of it, while one is awaited.
+    _chunks: _Chunks | None = None
     _requests = 0
 
     def set_response_params(self, **parameters: Any) -> None:
-        self._head = b""
+        self._head, self._chunks = b"", None
         self._requests += 1
         super().set_response_params(**parameters)
 
@@ -78,7 +125,10 @@ class _TidyingHandler(ResponseHandler):
             data = self._take_head(self._head, data)
         if self._head is None:
             # Apart from the head, so that bytes beyond the body's end cannot spoil the whole answer.
-            super().data_received(data)
+            super().data_received(self._chunks.tidy(data) if self._chunks else data)
+            # aiohttp does not tell a body's reader of a bad chunk, and would leave it waiting.
+            if self.exception() and (body := self._payload) and not (body.is_eof() or body.exception()):
+                body.set_exception(aiohttp.ClientPayloadError("a bad chunk"))
 
     def connection_lost(self, exc: BaseException | None) -> None:
         if self._head is not None and not self._head.strip() and self._requests > 1:
@@ -94,6 +144,9 @@ class _TidyingHandler(ResponseHandler):
                 is_interim = head[9:10] == b"1" and head[9:12] != b"101"
                 self._head = b"" if is_interim else None
                 if not is_interim:
+                    self._chunks = (
+                        _Chunks() if head.endswith(b"\nTransfer-Encoding: chunked\r\n\r\n") else None
+                    )
                     super().data_received(head)
                 return text[end.end() :]
         elif len(text.lstrip()) >= 8:

@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, urlencode
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from w3lib.encoding import html_to_unicode
@@ -20,16 +20,23 @@ from crawler.storage.capture import Capture, escape_raw_bytes
 AGENT = "yongyai"  # The name by which robots rules address us.
 MAX_REDIRECT_DELAY_S = 30  # A page that waits longer is there to be read, so its refresh is only a link.
 
-_ELEMENTS = "a, area, frame, iframe, meta, base, title, script, style, form"
+_MAX_DATA_ATTRIBUTES = 8  # Of those that a page's listeners go to. Each costs a pass over the tree.
+_MAX_BUTTONS = 20  # Of one form. Each repeats all its hidden fields.
+
+_ELEMENTS = "a, area, frame, iframe, meta, base, title, script, style, form, object, embed"
 _HANDLERS = "onclick", "onmousedown", "onmouseup", "ondblclick", "onchange", "onload"
-_SCRIPTED = ", ".join([*(f"[{name}]" for name in _HANDLERS), '[href^="javascript:" i]', "select"])
+_SCRIPTED = ", ".join([*(f"[{name}]" for name in _HANDLERS), '[href*="javascript:" i]', "select"])
 _SCRIPT_TYPE = re.compile(r"\s*$|.*(?:javascript|ecmascript|jscript|module)", re.I)
-_REFRESH = re.compile(r"""\s*([\d.]++)\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(\S.*))""", re.I | re.S)
+_REFRESH = re.compile(
+    r"""\s*+([\d.]++)(?![^;,\s])\s*+[;,]?+\s*+(?:url\s*+=\s*+)?(?:'([^']*)|"([^"]*)|(.*))""", re.I | re.S
+)
+_PAGE_FILE = re.compile(r"[^?#]*\.html?(?:[?#]|$)", re.I)
 _ADDRESS_LIKE = re.compile(r"\S*(?:[/?]|\.[a-z]{2,5}$)", re.I)
+_BARE_WORD = re.compile(r"(?!(?:none|null|select)$)[a-z][a-z\d_-]+")
 
 # Our parser runs no scripts, so it reads the markup in `noscript`, which to a browser is mere text. These
 # elements would take the rest of the page for their own text if they were left open there.
-_NOSCRIPT = re.compile(rb"<noscript[\s>].{0,20000}?</noscript", re.I | re.S)
+_NOSCRIPT = re.compile(rb"<noscript[\s>](?:[^<]++|<(?!/?noscript))*+</noscript", re.I)
 _SWALLOWER = re.compile(rb"</?(?:iframe|textarea|title|xmp|noembed|noframes|plaintext)\b[^<>]*+>", re.I)
 _SELF_CLOSED = re.compile(rb"<(a|script|style|title|iframe|textarea|select|button|noscript)(\s[^<>]*)?/>")
 
@@ -97,19 +104,27 @@ def read_document(capture: Capture) -> Document:
         elif tag == "base":
             base = attributes.get("href") if base is None else base
         elif tag == "form":
-            links += _button_form(element)
-        elif source := attributes.get("src"):
+            links += _button_form(element, encoding)
+        elif source := _framed_page(tag, attributes):
             links.append((source, None, None))
 
     base = _resolve(base, capture.url, encoding) or capture.url
     targets = list(filter(None, map(read_refresh, refreshes)))
     links += [(href, None, None) for _, href in targets]
     refresh = next((href for delay_s, href in targets if delay_s <= MAX_REDIRECT_DELAY_S), None)
-    # A fallback may be the site's own version without scripts. Elsewhere, it only tells how to turn them on.
-    for _, href in filter(None, map(read_refresh, fallbacks)):
-        if urls.host(_resolve(href, base, encoding) or base) == urls.host(capture.url):
-            links.append((href, None, None))
+    if capture.header("Set-Cookie") and any(map(_is_prompt_reload, refreshes)):
+        links.append((capture.url, None, None))  # It may show another page to a visitor with the cookie.
     jump = _add_scripted_links(tree, Scripts(sources), links) if may_navigate else None
+
+    def leads_inside(href: str) -> bool:
+        target = _resolve(href, base, encoding) or capture.url
+        return target != capture.url and urls.host(target) == urls.host(capture.url)
+
+    # A fallback may be the site's own version without scripts. If it leads elsewhere, or the page has other
+    # ways in, it only tells how to turn scripts on.
+    if fallbacks and not any(leads_inside(href) for href, _, _ in links):
+        hrefs = (href for _, href in filter(None, map(read_refresh, fallbacks)))
+        links += [(href, None, None) for href in hrefs if leads_inside(href)]
     return Document(tree, html, encoding, base, title, links, refresh, jump, directives)
 
 
@@ -126,7 +141,16 @@ def read_refresh(content: str) -> tuple[int, str] | None:
     found = _REFRESH.match(content)
     if not (found and (href := found[2] or found[3] or found[4])):
         return None
-    return int(found[1].partition(".")[0][:9] or 0), href
+    return _seconds(found[1]), href
+
+
+def _is_prompt_reload(content: str) -> bool:
+    found = _REFRESH.match(content)
+    return bool(found and not read_refresh(content) and _seconds(found[1]) <= MAX_REDIRECT_DELAY_S)
+
+
+def _seconds(delay: str) -> int:
+    return int(delay.partition(".")[0][:9] or 0)
 
 
 def _as_utf8(capture: Capture) -> tuple[str, bytes]:
@@ -151,38 +175,73 @@ def _is_run(script: dict[str, str | None]) -> bool:
     return "src" not in script and _SCRIPT_TYPE.match(script.get("type") or "") is not None
 
 
-def _button_form(form: LexborNode) -> list[Written]:
-    """A form that sends nothing is a link in the shape of a button."""
-    action = form.attributes.get("action")
-    if (
-        not action
-        or (form.attributes.get("method") or "get").lower() != "get"
-        or "onsubmit" in form.attributes
-    ):
+def _framed_page(tag: str | None, attributes: dict[str, str | None]) -> str | None:
+    source = attributes.get("data" if tag == "object" else "src")
+    if tag in ("frame", "iframe"):
+        return None if tag == "iframe" and "srcdoc" in attributes else source
+    kind = attributes.get("type")
+    is_page = kind.lower().startswith("text/html") if kind else _PAGE_FILE.match(source or "")
+    return source if is_page else None
+
+
+def _button_form(form: LexborNode, encoding: str) -> list[Written]:
+    """A form with nothing to fill in is a link in the shape of a button."""
+    own = form.attributes
+    if (own.get("method") or "get").lower() != "get" or "onsubmit" in own:
         return []
-    controls = form.css("input, button, select, textarea")
-    for control in controls:
-        kind = control.attributes.get("type") or ("submit" if control.tag == "button" else "text")
-        if kind.lower() != "submit" or control.attributes.get("name"):
+    hidden, buttons = [], []
+    for control in form.css("input, button, select, textarea"):
+        attributes = control.attributes
+        kind = (attributes.get("type") or ("submit" if control.tag == "button" else "text")).lower()
+        if "disabled" in attributes:
+            continue
+        if kind == "submit":
+            buttons.append(control)
+        elif kind == "hidden" and attributes.get("value"):  # An empty one waits for a script to fill it.
+            hidden += _field(attributes)
+        else:
             return []
-    return [(action.partition("?")[0], controls[0], None)] if controls else []
+    links: list[Written] = []
+    for button in buttons[:_MAX_BUTTONS]:
+        attributes = button.attributes
+        action = attributes.get("formaction") or own.get("action")
+        if action and (attributes.get("formmethod") or "get").lower() == "get":
+            query = urlencode(hidden + _field(attributes), encoding=encoding, errors="xmlcharrefreplace")
+            path = action.partition("#")[0].partition("?")[0]
+            links.append((f"{path}?{query}" if query else path, button, None))
+    return links
+
+
+def _field(control: dict[str, str | None]) -> list[tuple[str, str]]:
+    return [(name, control.get("value") or "")] if (name := control.get("name")) else []
 
 
 def _add_scripted_links(tree: LexborHTMLParser, code: Scripts, links: list[Written]) -> str | None:
     """Add where scripts, handlers and menus go. Return where the page goes by itself, if that is plain."""
     by_itself = code.addresses()
+    menus = []
     for element in tree.css(_SCRIPTED):
         attributes = element.attributes
-        href = attributes.get("href") or ""
+        href = (attributes.get("href") or "").lstrip()
         handlers = [attributes.get(name) for name in _HANDLERS]
         handlers.append(unquote(href[11:]) if href[:11].lower() == "javascript:" else None)
-        found = [address for handler in handlers if handler for address in code.addresses(handler)]
+        found = []
+        for handler in filter(None, handlers):
+            found += code.addresses(handler)
+            found += filter(None, map(attributes.get, code.attributes(handler)))
         if element.tag in ("body", "frameset"):
             by_itself += found
         else:
             links += [(address, element, attributes.get("rel")) for address in found]
         if element.tag == "select":
-            links += _menu_links(element, code)
+            menus.append(element)
+    for menu in menus:
+        links += _menu_links(menu, code)
+    for name in code.attributes()[:_MAX_DATA_ATTRIBUTES]:
+        # Widgets keep addresses in such attributes too, so only what is clicked in place of a link counts.
+        for element in tree.css(f":is(tr, td, li, button)[{name}]"):
+            if _ADDRESS_LIKE.match(address := element.attributes[name] or ""):
+                links.append((address, element, None))
     links += [(address, None, None) for address in by_itself]
     if written := code.written_html():
         for element in LexborHTMLParser(written).css("a[href], area[href], frame[src], iframe[src]"):
@@ -199,9 +258,11 @@ def _menu_links(select: LexborNode, code: Scripts) -> list[Written]:
     if (prefix := code.menu_prefix(attributes.get("onchange") or "", names)) is None:
         return []
     links: list[Written] = []
-    for option in select.css("option[value]:not([disabled])"):
-        value = (option.attributes["value"] or "").strip()
-        # The first option is often a prompt, with a value that stands for no choice.
-        if value not in ("", "#", "0", "-1") and (prefix or _ADDRESS_LIKE.match(value)):
+    for place, option in enumerate(select.css("option")):
+        value = (option.attributes.get("value") or "").strip()
+        if value in ("", "#", "0", "-1") or "disabled" in option.attributes:
+            continue
+        # A prompt or a divider has a value too, which stands for no choice. The prompt comes first.
+        if prefix or _ADDRESS_LIKE.match(value) or (place and _BARE_WORD.fullmatch(value)):
             links.append((prefix + value, option, None))
     return links

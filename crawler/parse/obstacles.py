@@ -46,7 +46,7 @@ _SERVER_DEFAULT = re.compile(
 )
 _SERVER_DEFAULT_PATHS = ("/cgi-sys/defaultwebpage.cgi", "/cgi-sys/suspendedpage.cgi")
 _SCRIPT = re.compile(
-    rb"<script(?![^>]*(?:ld\+json|googletagmanager|google-analytics))[^>]*(?:\bsrc\b|>[^<]{1000})", re.I
+    rb"<script(?![^<>]*(?:ld\+json|googletagmanager|google-analytics))[^<>]*(?:\bsrc\b|>[^<]{1000})", re.I
 )
 
 
@@ -86,5 +86,10 @@ def is_shell(document: Document) -> bool:
 
 
 def is_sparse(document: Document) -> bool:
-    unseen = sum(len(lay_out(element)[0]) for element in document.tree.css("noscript"))
-    return len(lay_out(document.tree.body)[0]) - unseen <= _MAX_SHELL_TEXT
+    noscripts = document.tree.css("noscript")
+    text, places = lay_out(document.tree.body, {element.mem_id for element in noscripts})
+    unseen = end_of_last = 0
+    for start, end in places.values():  # In the order of their starts. One may hold another.
+        unseen += max(end - max(start, end_of_last), 0)
+        end_of_last = max(end, end_of_last)
+    return len(text) - unseen <= _MAX_SHELL_TEXT

@@ -23,7 +23,7 @@ from crawler.storage.capture import REDIRECTS, Capture
 
 MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
 
-_PAGE_RELATIVE = re.compile(r"[\x00- ]*(?:https?:)?[\x00- ]*(?:\?|$)", re.I)
+_PAGE_RELATIVE = re.compile(r"[\x00- ]*+(?:https?:)?[\x00- ]*+(?:\?|$)", re.I)
 _NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
 _ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
@@ -49,7 +49,7 @@ def parse(capture: Capture, read_on: ReadOn = lambda page, document: None) -> Pa
 
     `read_on` is given the result, and an HTML page's document, under the same limits.
     """
-    if capture.ok and capture.is_html:
+    if capture.ok and capture.is_html and not _is_download(capture):
         with parser_limits():
             document = read_document(capture)
             read_on(page := _of_document(capture, document), document)
@@ -64,6 +64,11 @@ def parse(capture: Capture, read_on: ReadOn = lambda page, document: None) -> Pa
         page.redirect = next(iter(page.links), None)
     read_on(page, None)
     return page
+
+
+def _is_download(capture: Capture) -> bool:
+    """A browser saves such a file instead of showing it, and its relative links then lead nowhere."""
+    return (capture.header("Content-Disposition") or "").lower().startswith("attachment")
 
 
 def _of_document(capture: Capture, document: Document) -> Page:

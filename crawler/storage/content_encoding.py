@@ -5,6 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 
 from crawler.storage.capture import INCOMPLETE, TOO_LARGE
 
@@ -56,9 +57,26 @@ def _unpack(data: bytes, coding: str, max_bytes: int) -> tuple[bytes, bool]:
             body += text
     except gzip.BadGzipFile:  # A wrong checksum, or other bytes after the stream. Browsers pass over both.
         return bytes(body), bool(body)
-    except (OSError, EOFError, zlib.error):
+    except EOFError:
+        return bytes(body), coding == "gzip" and _lacks_only_trailer(data, len(body))
+    except (OSError, zlib.error):
         return bytes(body), False
     return bytes(body), True
+
+
+def _lacks_only_trailer(data: bytes, size: int) -> bool:
+    """Tell whether the deflate stream in a gzip file comes to its own end after `size` bytes. RFC 1952."""
+    flags, start = int.from_bytes(data[3:4]), 10
+    if flags & 4:  # An extra field, after its length.
+        start += 2 + int.from_bytes(data[10:12], "little")
+    for text_flag in 8, 16:  # A name and a comment, each ended by a zero.
+        if flags & text_flag:
+            start = data.find(b"\0", start) + 1
+    inflater = zlib.decompressobj(-15)
+    with suppress(zlib.error):
+        text = inflater.decompress(data[start + (flags & 2) :], size + 1)  # Flag 2 adds 2 bytes of checksum.
+        return inflater.eof and len(text) == size and len(inflater.unused_data) < 8
+    return False
 
 
 def _reader(data: bytes, coding: str) -> Callable[[int], bytes]:

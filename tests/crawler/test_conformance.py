@@ -15,14 +15,47 @@ from tests.support.web import html_response
 GUARDS = odd_pages.GUARDS | odd_answers.GUARDS
 SHAPES = odd_pages.ONWARD | odd_answers.ONWARD | GUARDS
 
-# The browser is shown the other shapes in frames. These refuse to be framed, or speak of the top window.
+# The browser is shown the other shapes in frames. These refuse to be framed, speak of the top window,
+# or must be laid out.
 UNFRAMED = (
     "space-before-colon", "script-top", "frameset-onload", "button-label-first", "menu-selected-index",
-    "dreamweaver-go-to-url", "dreamweaver-jump-menu",
+    "dreamweaver-go-to-url", "dreamweaver-jump-menu", "object-page", "embed-page",
 )  # fmt: skip
 
-# Where the two differ: what only the browser reaches, and what only the crawler does.
-DIFFERENCES = {}
+
+def sent(cookies):
+    return "/sent-" + cookies.encode().hex()
+
+
+# Where the two differ: what only the browser reaches, and what only the crawler does. The test also fails
+# when one of these comes to agree.
+DIFFERENCES = {
+    # These need a script engine, or a script's own file, which the crawler does not ask for.
+    "script-computed": (["/th/home"], []),
+    "script-in-a-file": (["/main.php"], []),
+    "gate-script-cookie": (["/next"], []),
+    # The crawler sends no POST, and fills in no field.
+    "form-post": (["/main.php"], []),
+    "aspnet-post-back": (["/Default.aspx"], []),
+    "phpbb-jump-box": (["/viewforum.php?f=2"], []),
+    # Only a 2xx answer is a page, with links of its own.
+    "links-on-a-404": (["/next"], []),
+    "refresh-header-on-404": (["/main.php"], []),
+    "location-missing": (["/next"], []),
+    "multiple-choices": (["/next"], []),
+    # The fault cuts robots.txt short too, and half of one might allow what the whole forbids.
+    "length-too-large": (["/", "/next"], []),
+    "chunks-without-the-last": (["/", "/next"], []),
+    # Chromium shows an error. The crawler reads the page, as it must those of archives that keep the label.
+    "gzip-label-on-plain": ([], ["/next"]),
+    # The HTML standard escapes the query of a `base` in the page's charset. Chromium uses UTF-8.
+    "base-legacy-query": (["/list?q=%E0%B8%82%E0%B9%88%E0%B8%B2%E0%B8%A7"], ["/list?q=%A2%E8%D2%C7"]),
+    # Faults of aiohttp's cookie jar, which the crawler uses.
+    "cookie-expired-1970": ([sent("")], [sent("a=deleted")]),
+    "cookie-expired-odd-order": ([sent("")], [sent("a=x")]),
+    "cookie-without-name": ([sent("a=1; token")], [sent("a=1")]),
+    "cookie-quoted": ([sent('a=1; c="q"')], [sent("a=1; c=q")]),
+}
 
 SESSION_ID = re.compile(r"(&sid|;jsessionid)=[0-9a-f]{32}")
 

@@ -76,15 +76,21 @@ ONWARD = {
     "beyond-length": raw(lambda body: OK + HTML + sized(body) + b"\n<!-- cached -->"),
     "beyond-length-in-302": moved(b"Location: /next\r\nContent-Length: 0\r\n\r\n<html>Moved</html>"),
     "length-twice": raw(lambda body: OK + HTML + b"Content-Length: %d\r\n" % len(body) + sized(body)),
-    "length-as-list": raw(lambda body: OK + HTML + b"Content-Length: %d, %d\r\n\r\n%s" % (len(body), len(body), body)),
+    "length-as-list": raw(
+        lambda body: OK + HTML + b"Content-Length: %d, %d\r\n\r\n%s" % (len(body), len(body), body)
+    ),
     "length-beside-chunked": raw(lambda body: OK + HTML + b"Content-Length: 5\r\n" + chunked(body)),
     "length-not-a-number": raw(lambda body: OK + HTML + b"Content-Length: unknown\r\n\r\n" + body),
     "length-negative": raw(lambda body: OK + HTML + b"Content-Length: -1\r\n\r\n" + body),
     "length-too-large": raw(lambda body: OK + HTML + b"Content-Length: 500\r\n\r\n" + body),
+    "length-too-large-in-a-page": {"/": raw(lambda body: OK + HTML + b"Content-Length: 500\r\n\r\n" + body)},
     "no-length": raw(lambda body: OK + HTML + b"\r\n" + body),
     "chunk-size-padded": raw(lambda body: OK + HTML + chunked(body, size=b"00%X  ")),
-    "chunk-extension-and-trailer": raw(lambda body: OK + HTML + chunked(body, b"%x;a=b", b"0\r\nA: b\r\n\r\n")),
+    "chunk-extension-and-trailer": raw(
+        lambda body: OK + HTML + chunked(body, b"%x;a=b", b"0\r\nA: b\r\n\r\n")
+    ),
     "chunks-without-the-last": raw(lambda body: OK + HTML + chunked(body, end=b"")),
+    "chunks-without-the-last-in-a-page": {"/": raw(lambda body: OK + HTML + chunked(body, end=b""))},
     "chunks-with-bare-line-feeds": raw(lambda body: (OK + HTML + chunked(body)).replace(b"\r\n", b"\n")),
     "chunked-twice": raw(lambda body: OK + HTML + b"Transfer-Encoding: chunked\r\n" + chunked(body)),
     "chunked-claimed-by-http-1-0": raw(
@@ -107,13 +113,14 @@ ONWARD = {
     "version-2": status(b"HTTP/2 200"),
     "empty-line-first": status(b"\r\nHTTP/1.1 200 OK"),
     "bom-first": status(b"\xef\xbb\xbfHTTP/1.1 200 OK"),
-    "early-hints": status(b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nA: b\r\n\r\nHTTP/1.1 200 OK"),
+    "early-hints": status(
+        b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nA: b\r\n\r\nHTTP/1.1 200 OK"
+    ),
     # Redirects: Fetch, "location URL".
     "location-twice": moved(b"Location: /next\r\nLocation: /next\r\n" + sized(b"")),
     "location-space-before-colon": moved(b"Location : /next\r\n" + sized(b"")),
     "location-utf-8": moved("Location: /ข่าว ใหม่\r\n".encode() + sized(b"")),
     "location-tis-620": moved("Location: /ข่าว\r\n".encode("cp874") + sized(b"")),
-    "location-empty-then-full": moved(b"Location:\r\nLocation: /next\r\n" + sized(b"")),
     "location-missing": moved(HTML + sized(PAGE)),
     "location-beside-200": header(b"Location: /unused"),
     "redirect-with-bad-gzip": moved(b"Location: /next\r\nContent-Encoding: gzip\r\n" + sized(b"Moved")),
@@ -136,7 +143,6 @@ ONWARD = {
     "gzip-wrong-crc": encoded(b"gzip", lambda body: gzip.compress(body)[:-8] + bytes(8)),
     "gzip-without-trailer": encoded(b"gzip", lambda body: gzip.compress(body)[:-8]),
     "gzip-then-text": encoded(b"gzip", lambda body: gzip.compress(body) + b"<!-- 0.2 s -->"),
-    "gzip-label-on-plain": encoded(b"gzip", bytes),
     "gzip-old-name": encoded(b"X-GZIP", gzip.compress),
     "deflate-wrapped": encoded(b"deflate", zlib.compress),
     "deflate-bare": encoded(b"deflate", lambda body: zlib.compress(body, wbits=-15)),
@@ -152,7 +158,8 @@ ONWARD = {
     "cookie-bad-date": cookies("a=2; expires=0"),
     "cookie-max-age-negative": cookies("a=x; Max-Age=-1"),
     "cookie-max-age-wins": cookies("a=2; Max-Age=600; expires=Thu, 01 Jan 1970 00:00:01 GMT"),
-    "cookie-odd-values": cookies('b={"x": [1, 2]}', 'c="q"', "d[e]=\xe0\xb8\x81", "f = g h"),
+    "cookie-odd-values": cookies('b={"x": [1, 2]}', "d[e]=\xe0\xb8\x81", "f = g h"),
+    "cookie-quoted": cookies('c="q"'),
     "cookie-without-name": cookies("token"),
     "cookie-other-path": cookies("b=2; Path=/admin"),
     "cookie-other-domain": cookies("b=2; Domain=abroad.test"),
@@ -169,6 +176,8 @@ GUARDS = {
     "disposition-attachment": header(b"Content-Disposition: attachment"),
     "no-content": status(b"HTTP/1.1 204 No Content"),
     "link-beyond-length": raw(lambda body: OK + HTML + sized(b"<html>Hello</html>") + body),
-    "two-lengths": raw(lambda body: OK + HTML + b"Content-Length: 5\r\n" + sized(body)),
+    "two-lengths": {"/": raw(lambda body: OK + HTML + b"Content-Length: 5\r\n" + sized(body))},
+    "gzip-label-on-plain": encoded(b"gzip", bytes),
+    "location-empty-then-full": moved(b"Location:\r\nLocation: /next\r\n" + sized(b"")),
     "two-locations": moved(b"Location: /a\r\nLocation: /b\r\n" + sized(b"")),
 }

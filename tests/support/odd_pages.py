@@ -91,7 +91,9 @@ ONWARD = {
     "script-constant": script('var target = "main.php";\nwindow.location.href = target;'),
     "script-joined-literals": script('location.href = "/th/" + "main.php";'),
     "script-origin-and-path": script('location.href = location.origin + "/main.php";'),
-    "script-jquery-attr": script("const $ = o => ({attr(k, v) { o[k] = v }}); $(location).attr('href', '/th/')"),
+    "script-jquery-attr": script(
+        "const $ = o => ({attr(k, v) { o[k] = v }}); $(location).attr('href', '/th/')"
+    ),
     "script-writes-a-link": script("""document.write('<a href="main.php">enter</a>')"""),
     "script-in-a-file": with_script_file('<script src="site.js"></script>', "location.href = 'main.php'"),
     "script-computed": script("location.href = '/' + ['th', 'home'].join('/')"),
@@ -102,7 +104,7 @@ ONWARD = {
     # Handlers and menus.
     "button-href": button("location.href='main.php'"),
     "button-entities": button("location.href=&quot;index.php?a=1&amp;b=2&quot;; return false;"),
-    "button-label-first": '<input type=button onClick="javascript:parent.location=\'main.php\'" value=go>',
+    "button-label-first": "<input type=button onClick=\"javascript:parent.location='main.php'\" value=go>",
     "button-open-self": button("window.open('main.php', '_self')"),
     "button-named-function": script("function enter() { location = 'main.php' }") + button("enter()"),
     "button-function-argument": script("function go(url) { location.href = url }") + button("go('main.php')"),
@@ -115,7 +117,9 @@ ONWARD = {
     "anchor-javascript": "<a href=\"javascript:location.href='main.php'\">go</a>",
     "anchor-javascript-escaped": '<a href=" JavaScript:void(location.href=%27main.php%27)">go</a>',
     "anchor-popup": "<a href=\"javascript:void(window.open('map.html','map','width=400'))\">map</a>",
-    "dreamweaver-popup": script("function MM_openBrWindow(theURL,name,features){window.open(theURL,name,features)}")
+    "dreamweaver-popup": script(
+        "function MM_openBrWindow(theURL,name,features){window.open(theURL,name,features)}"
+    )
     + "<a href=\"javascript:;\" onclick=\"MM_openBrWindow('map.html','','width=400')\">map</a>",
     "dreamweaver-go-to-url": script(
         "function MM_goToURL() { var i, args=MM_goToURL.arguments;\n"
@@ -127,7 +131,8 @@ ONWARD = {
     "menu-selected-index": menu("window.open(this.options[this.selectedIndex].value,'_top')", "a.html"),
     "menu-bare-words": menu("location.href=this.value", "about"),
     "menu-prefix": menu("location.href='list.php?year='+this.value", "2569"),
-    "menu-named-function": script("function jump(s) { location.href = s.value }") + menu("jump(this)", "a.html"),
+    "menu-named-function": script("function jump(s) { location.href = s.value }")
+    + menu("jump(this)", "a.html"),
     "menu-groups": '<select onchange="location=this.value"><option value="">-<optgroup label=x>'
     '<option value="a.html">a<option value="closed.html" disabled>b</optgroup></select>',
     "menu-and-go-button": '<form><select name=m><option value="">-<option value="a.html">a</select>'
@@ -141,7 +146,9 @@ ONWARD = {
     # Refreshes: HTML, "shared declarative refresh steps".
     "refresh-header": html_response("", headers={"Refresh": "0;url=main.php"}),
     "refresh-header-on-404": html_response("Moved", status=404, headers={"Refresh": "0;url=main.php"}),
-    "refresh-header-on-text": Response(b"wait", 200, {"Content-Type": "text/plain", "Refresh": "1; url=/next"}),
+    "refresh-header-on-text": Response(
+        b"wait", 200, {"Content-Type": "text/plain", "Refresh": "1; url=/next"}
+    ),
     "refresh-no-url-word": refresh("0; main.php"),
     "refresh-comma": refresh("0,URL = main.php"),
     "refresh-space": refresh("2 url=main.php"),
@@ -156,7 +163,9 @@ ONWARD = {
     "xhtml-empty-script": xhtml('<script src="a.js"/>', LINK),
     "xhtml-empty-title-and-textarea": xhtml("<title/>", f"<textarea/>{LINK}"),
     "xhtml-cdata-script": xhtml("<script><![CDATA[ if (1 < 2) location.href = 'main.php'; ]]></script>", ""),
-    "base-legacy-query": html_response('<base href="/list?q=ข่าว"><a href="#top">go</a>', charset="windows-874"),
+    "base-legacy-query": html_response(
+        '<base href="/list?q=ข่าว"><a href="#top">go</a>', charset="windows-874"
+    ),
     "base-first-with-href": '<base target=_self><base href="/a/"><base href="/b/"><a href="next">go</a>',
     "base-after-link": '<a href="next">go</a><base href="/a/">',
     "base-in-template": '<template><base href="/a/"></template><a href="next">go</a>',
@@ -191,16 +200,20 @@ ONWARD = {
     },
     "gate-redirects-to-itself": {"/": gate(Response(b"", 307, {"Location": "/", "Set-Cookie": "seen=1"}))},
     "gate-refreshes-itself": {"/": gate(html_response(refresh("0"), headers={"Set-Cookie": "seen=1"}))},
-    "gate-links-to-itself": {"/": gate(html_response('<a href="/">enter</a>', headers={"Set-Cookie": "seen=1"}))},
+    "gate-links-to-itself": {
+        "/": gate(html_response('<a href="/">enter</a>', headers={"Set-Cookie": "seen=1"}))
+    },
     "gate-script-cookie": {"/": gate(html_response(script("document.cookie='seen=1'; location.reload()")))},
     "phpbb-session-id": with_session_ids("./{page}?f=2&amp;sid={id}"),
     "java-session-id": with_session_ids("/{page};jsessionid={id}"),
     # What content management systems emit.
-    "joomla-print-button": '<a href="/news/1" onclick="window.open(this.href,\'win2\',\'status=no\'); return false;">'
+    "joomla-print-button": "<a href=\"/news/1\" onclick=\"window.open(this.href,'win2','status=no'); return false;\">"
     "print</a>",
     "joomla-language-menu": menu("document.location.replace(this.value);", "/th/", "/en/"),
     "joomla-redirect": script("document.location.href='/index.php?option=com_content&view=featured';\n"),
-    "wordpress-archive-menu": menu("document.location.href=this.options[this.selectedIndex].value;", "/2026/01/"),
+    "wordpress-archive-menu": menu(
+        "document.location.href=this.options[this.selectedIndex].value;", "/2026/01/"
+    ),
     "wordpress-archive-listener": '<select id="archives-dropdown-2"><option value="">-<option value="/2026/01/">'
     "January</select>"
     + script(
@@ -236,7 +249,9 @@ GUARDS = {
     "block-comment": script('/* moved:\nlocation.href = "old.php";\n*/'),
     "variable-named-location": script('function where() { var location = "Bangkok"; return location }'),
     "property-named-location": script('var job = {}; job.location = "Bangkok/Thailand";'),
-    "name-ending-in-location": script('var geolocation = "map.php", my_location = "a.php", $location = "b.php"'),
+    "name-ending-in-location": script(
+        'var geolocation = "map.php", my_location = "a.php", $location = "b.php"'
+    ),
     "location-hash": script('location.hash = "section/1"'),
     "request-open": script('function load(xhr) { xhr.open("GET", "data.php"); document.open("text/html") }'),
     "text-replace": script('var s = location.href.replace("index.php", "main.php")'),
@@ -253,7 +268,8 @@ GUARDS = {
     "refresh-negative": refresh("-1;url=main.php"),
     "refresh-by-name": '<meta name="refresh" content="0;url=main.php">',
     "menu-without-navigation": menu("document.title=this.value", "a.html", "1/2569"),
-    "menu-of-styles": script("function setStyle(s) { document.title = s.value }") + menu("setStyle(this)", "red.css"),
+    "menu-of-styles": script("function setStyle(s) { document.title = s.value }")
+    + menu("setStyle(this)", "red.css"),
     "handler-shows-image": script("function show(file) { document.title = file }") + button("show('a.html')"),
     "form-needs-typing": '<form action="search.php"><input name=q required><button>go</button></form>',
     "form-without-submit": '<form action="main.php"><button type=button>a</button><button type=reset>b</button>',
@@ -262,5 +278,7 @@ GUARDS = {
     "wordpress-head": '<link rel="https://api.w.org/" href="/wp-json/"><link rel=EditURI href="/xmlrpc.php?rsd">'
     + script(r'var ajax = {"url": "\/wp-admin\/admin-ajax.php", "location": "\/wp-content\/"};'),
     "joomla-cloaked-address": script("var prefix = 'ma' + 'il' + 'to', path = 'hr' + 'ef' + '=';"),
-    "sharepoint-context": script(r'var _spPageContextInfo = {layoutsUrl: "_layouts\u002f15", webUrl: "\u002f"};'),
+    "sharepoint-context": script(
+        r'var _spPageContextInfo = {layoutsUrl: "_layouts\u002f15", webUrl: "\u002f"};'
+    ),
 }
