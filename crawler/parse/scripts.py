@@ -58,6 +58,7 @@ _KNOWN_FUNCTIONS = {"MM_openBrWindow": 0, "MM_goToURL": 1, "STSNavigate": 0, "Go
 _KNOWN_MENU = "MM_jumpMenu"
 HINTS = (b"location", b".open", b".navigate", b"document.write", b"MM_", b"STSNavigate", b"GoToPage")
 
+_MAX_CODE = 1_000_000  # Characters of a page's scripts. More could use up its time, and lose its plain links.
 _NEAR = 400  # Characters of a skeleton, within which a function, a variable or a menu's name is looked for.
 _MAX_PREFIX = 2000  # Characters before a menu's value, or in a string that may hold a menu's name.
 
@@ -67,8 +68,7 @@ class Scripts:
 
     def __init__(self, sources: list[str]) -> None:
         self._strings: dict[str, str] = {}  # By number.
-        relevant = (source for source in sources if any(hint.decode() in source for hint in HINTS))
-        self._code = ";\n".join(map(self._skeleton, relevant))
+        self._code = ";\n".join(map(self._skeleton, _worth_reading(sources)))
         self._functions = dict(_KNOWN_FUNCTIONS)
         self._bodies: dict[str, str] = {}
         for function in _FUNCTION.finditer(self._code):
@@ -195,6 +195,14 @@ class Scripts:
     def _as_assignment(self, call: re.Match[str]) -> str:
         """Spell `$(location).attr("href", …)` as `(location.href=…)`."""
         return f"({call[1]}.href=" if self._string(call[2]) == "href" else call[0]
+
+
+def _worth_reading(sources: list[str]) -> Iterator[str]:
+    left = _MAX_CODE
+    for source in sources:
+        if len(source) <= left and any(hint.decode() in source for hint in HINTS):
+            left -= len(source)
+            yield source
 
 
 def _assignments(name: str, code: str) -> list[str]:

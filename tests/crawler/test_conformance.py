@@ -113,8 +113,6 @@ def test_the_crawler_reaches_what_a_browser_reaches(web, crawl, tmp_path):
         for name in browsed | crawled
         if browsed[name] != crawled[name]
     }
-    for n, d in differences.items():
-        if DIFFERENCES.get(n) != d: print("DIFF", n, d)
     # A browser that did nothing would agree with a crawler that did nothing.
     assert {name for name in SHAPES if browsed[name] == {"/"}} == set(GUARDS)
     assert differences == DIFFERENCES

@@ -92,6 +92,7 @@ ONWARD = {
     "chunks-without-the-last": raw(lambda body: OK + HTML + chunked(body, end=b"")),
     "chunks-without-the-last-in-a-page": {"/": raw(lambda body: OK + HTML + chunked(body, end=b""))},
     "chunks-with-bare-line-feeds": raw(lambda body: (OK + HTML + chunked(body)).replace(b"\r\n", b"\n")),
+    "chunk-size-not-a-number": {"/": raw(lambda body: OK + HTML + chunked(body, end=b"Warning\r\n"))},
     "chunked-twice": raw(lambda body: OK + HTML + b"Transfer-Encoding: chunked\r\n" + chunked(body)),
     "chunked-claimed-by-http-1-0": raw(
         lambda body: b"HTTP/1.0 200 OK\r\n" + HTML + b"Transfer-Encoding: chunked\r\n\r\n" + body

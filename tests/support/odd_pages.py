@@ -85,6 +85,7 @@ ONWARD = {
     "script-no-semicolon": script('location.href = "main.php"\nvar done = true'),
     "script-after-slashes-in-text": script('var home = "http://a.test/"; location.href = "main.php";'),
     "script-after-quote-in-regex": script("var s = 'a'.replace(/'/g, ''); location.href = 'main.php';"),
+    "script-after-division": script("var half = (4) / 2; location.href = 'main.php'; var third = 6 / 3;"),
     "script-timer-function": script("setTimeout(function () { location.href = 'main.php' }, 5000)"),
     "script-timer-text": script("""setTimeout("location.href='main.php'", 3000)"""),
     "script-timer-escaped-text": script(r"""setTimeout('location.href=\'main.php\'', 3000)"""),
@@ -112,6 +113,8 @@ ONWARD = {
     + script("b.addEventListener('click', () => location.href = 'main.php')"),
     "row-onclick": "<table><tr onclick=\"document.location='detail.php?id=7'\"><td>ข่าว</table>",
     "row-data-href": '<table><tr data-href="detail.php" onclick="location=this.dataset.href"><td>ข่าว</table>',
+    "row-listener": '<button data-url="detail.php">ข่าว</button>'
+    + script("document.querySelector('button').onclick = function () { location = this.dataset.url }"),
     "image-onclick": "<img alt=enter onclick=\"self.location.href='main.php'\">",
     "anchor-hash-onclick": "<a href=# onclick=\"location.href='main.php';return false\">go</a>",
     "anchor-javascript": "<a href=\"javascript:location.href='main.php'\">go</a>",
@@ -267,6 +270,8 @@ GUARDS = {
     "refresh-without-time": refresh("url=main.php"),
     "refresh-negative": refresh("-1;url=main.php"),
     "refresh-by-name": '<meta name="refresh" content="0;url=main.php">',
+    "data-of-a-widget": '<li data-href="feed.php"></li>' + script("var here = location.href"),
+    "code-in-a-regex": script("var pattern = /; location='old.php';/"),
     "menu-without-navigation": menu("document.title=this.value", "a.html", "1/2569"),
     "menu-of-styles": script("function setStyle(s) { document.title = s.value }")
     + menu("setStyle(this)", "red.css"),
