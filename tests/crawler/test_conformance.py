@@ -46,7 +46,8 @@ DIFFERENCES = {
     # The fault cuts robots.txt short too, and half of one might allow what the whole forbids.
     "length-too-large": (["/", "/next"], []),
     "chunks-without-the-last": (["/", "/next"], []),
-    # Chromium shows an error. The crawler reads the page, as it must those of archives that keep the label.
+    # Chromium shows an error. The crawler reads what it can.
+    "chunk-size-not-a-number": ([], ["/next"]),
     "gzip-label-on-plain": ([], ["/next"]),
     # The HTML standard escapes the query of a `base` in the page's charset. Chromium uses UTF-8.
     "base-legacy-query": (["/list?q=%E0%B8%82%E0%B9%88%E0%B8%B2%E0%B8%A7"], ["/list?q=%A2%E8%D2%C7"]),

@@ -22,6 +22,7 @@ def raw(answer, page=PAGE):
         if request.path in ("/next", "/s"):
             return THE_END
         await request.write(answer(page if request.path == "/" else b"<html>The end</html>"))
+        return None
 
     return handler
 
@@ -92,7 +93,6 @@ ONWARD = {
     "chunks-without-the-last": raw(lambda body: OK + HTML + chunked(body, end=b"")),
     "chunks-without-the-last-in-a-page": {"/": raw(lambda body: OK + HTML + chunked(body, end=b""))},
     "chunks-with-bare-line-feeds": raw(lambda body: (OK + HTML + chunked(body)).replace(b"\r\n", b"\n")),
-    "chunk-size-not-a-number": {"/": raw(lambda body: OK + HTML + chunked(body, end=b"Warning\r\n"))},
     "chunked-twice": raw(lambda body: OK + HTML + b"Transfer-Encoding: chunked\r\n" + chunked(body)),
     "chunked-claimed-by-http-1-0": raw(
         lambda body: b"HTTP/1.0 200 OK\r\n" + HTML + b"Transfer-Encoding: chunked\r\n\r\n" + body
@@ -180,5 +180,6 @@ GUARDS = {
     "two-lengths": {"/": raw(lambda body: OK + HTML + b"Content-Length: 5\r\n" + sized(body))},
     "gzip-label-on-plain": encoded(b"gzip", bytes),
     "location-empty-then-full": moved(b"Location:\r\nLocation: /next\r\n" + sized(b"")),
+    "chunk-size-not-a-number": {"/": raw(lambda body: OK + HTML + chunked(body, end=b"Warning\r\n"))},
     "two-locations": moved(b"Location: /a\r\nLocation: /b\r\n" + sized(b"")),
 }

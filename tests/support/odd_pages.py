@@ -13,7 +13,8 @@ XHTML = '<html xmlns="http://www.w3.org/1999/xhtml"><head>{}</head><body>{}</bod
 THAI = "<p>" + "ยินดีต้อนรับสู่เว็บไซต์ขององค์การบริหารส่วนตำบล " * 20
 POST_BACK = """<form method="post" action="./Default.aspx" id="form1">
 <input type="hidden" name="__EVENTTARGET"><script>var theForm = document.forms['form1'];
-function __doPostBack(target, argument) { theForm.__EVENTTARGET.value = target; theForm.submit(); }</script>"""
+function __doPostBack(target, argument) {
+theForm.__EVENTTARGET.value = target; theForm.submit(); }</script>"""
 JUMP_MENU = """<script>function MM_jumpMenu(targ,selObj,restore){ //v3.0
 eval(targ+".location='"+selObj.options[selObj.selectedIndex].value+"'"); }</script>"""
 
@@ -142,7 +143,8 @@ ONWARD = {
     '<input type=button value=Go onclick="location=this.form.m.value"></form>',
     "form-of-one-button": '<form action="main.php"><input type="submit" value="เข้าสู่เว็บไซต์"></form>',
     "form-drops-its-query": '<form action="main.php?old=1"><button>go</button></form>',
-    "form-hidden-fields": '<form action="index.php"><input type=hidden name=page value="a b"><button>go</button>',
+    "form-hidden-fields": '<form action="index.php"><input type=hidden name=page value="a b">'
+    "<button>go</button>",
     "form-named-button": '<form action="index.php"><button name=lang value=th>ไทย</button></form>',
     "form-formaction": '<form action="unused.php"><button formaction="main.php">go</button></form>',
     "form-post": '<form action="main.php" method="post"><button>go</button></form>',
@@ -210,14 +212,16 @@ ONWARD = {
     "phpbb-session-id": with_session_ids("./{page}?f=2&amp;sid={id}"),
     "java-session-id": with_session_ids("/{page};jsessionid={id}"),
     # What content management systems emit.
-    "joomla-print-button": "<a href=\"/news/1\" onclick=\"window.open(this.href,'win2','status=no'); return false;\">"
+    "joomla-print-button": '<a href="/news/1" '
+    "onclick=\"window.open(this.href,'win2','status=no'); return false;\">"
     "print</a>",
     "joomla-language-menu": menu("document.location.replace(this.value);", "/th/", "/en/"),
     "joomla-redirect": script("document.location.href='/index.php?option=com_content&view=featured';\n"),
     "wordpress-archive-menu": menu(
         "document.location.href=this.options[this.selectedIndex].value;", "/2026/01/"
     ),
-    "wordpress-archive-listener": '<select id="archives-dropdown-2"><option value="">-<option value="/2026/01/">'
+    "wordpress-archive-listener": '<select id="archives-dropdown-2">'
+    '<option value="">-<option value="/2026/01/">'
     "January</select>"
     + script(
         '(function() { var dropdown = document.getElementById( "archives-dropdown-2" );\n'
@@ -229,11 +233,13 @@ ONWARD = {
     "aspnet-button-in-form": POST_BACK
     + '<input type="submit" value="go" onclick="window.location=&#39;Home.aspx&#39;;return false;"></form>',
     "sharepoint-navigate": with_script_file(
-        '<script src="site.js"></script><a href="javascript:STSNavigate(\'\\u002fPages\\u002fHome.aspx\')">go</a>',
+        '<script src="site.js"></script>'
+        "<a href=\"javascript:STSNavigate('\\u002fPages\\u002fHome.aspx')\">go</a>",
         "function STSNavigate(url) { window.location = url }",
     ),
     "sharepoint-noscript": f"<noscript>{refresh('0;url=/_layouts/15/error.aspx')}</noscript>{THAI}{LINK}",
-    "phpbb-jump-box": '<form method="get" action="./viewforum.php"><select name="f" onchange="this.form.submit()">'
+    "phpbb-jump-box": '<form method="get" action="./viewforum.php">'
+    '<select name="f" onchange="this.form.submit()">'
     '<option value="-1">-<option value="2">News</select></form>',
 }
 
@@ -277,10 +283,12 @@ GUARDS = {
     + menu("setStyle(this)", "red.css"),
     "handler-shows-image": script("function show(file) { document.title = file }") + button("show('a.html')"),
     "form-needs-typing": '<form action="search.php"><input name=q required><button>go</button></form>',
-    "form-without-submit": '<form action="main.php"><button type=button>a</button><button type=reset>b</button>',
+    "form-without-submit": '<form action="main.php"><button type=button>a</button>'
+    "<button type=reset>b</button>",
     "form-disabled-button": '<form action="main.php"><button disabled>go</button></form>',
     "form-in-dialog": '<form action="main.php" method="dialog"><button>close</button></form>',
-    "wordpress-head": '<link rel="https://api.w.org/" href="/wp-json/"><link rel=EditURI href="/xmlrpc.php?rsd">'
+    "wordpress-head": '<link rel="https://api.w.org/" href="/wp-json/">'
+    '<link rel=EditURI href="/xmlrpc.php?rsd">'
     + script(r'var ajax = {"url": "\/wp-admin\/admin-ajax.php", "location": "\/wp-content\/"};'),
     "joomla-cloaked-address": script("var prefix = 'ma' + 'il' + 'to', path = 'hr' + 'ef' + '=';"),
     "sharepoint-context": script(
