@@ -23,7 +23,7 @@ _CHALLENGE_HEADERS = "cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", 
 _CHALLENGE = (
     # Cloudflare, AWS, Imperva, Sucuri, DDoS-Guard, DataDome, HUMAN, F5, SiteGround and Anubis.
     b"_cf_chl_opt", b"cf-browser-verification", b"attention required! | cloudflare",
-    b"awswafcookiedomainlist", b"incapsula incident id", b"_incapsula_resource", b"sucuri_cloudproxy_js",
+    b"awswafcookiedomainlist", b"incapsula incident id", b"udnsai=", b"sucuri_cloudproxy_js",
     b"/.well-known/ddos-guard/", b"captcha-delivery.com", b"px-captcha", b"your support id is",
     b"/.well-known/sgcaptcha", b"anubis_challenge",
     # Scripts of shared hosting, and what many others say.
@@ -31,6 +31,7 @@ _CHALLENGE = (
     b"checking your browser", b"verify you are human", b"verify that you are human", b"are you a robot",
     b"enable javascript and cookies to continue",
 )  # fmt: skip
+_ALSO_ON_REAL_PAGES = b"/_incapsula_resource"  # So it marks a challenge only where there is no link.
 _PARKING_DOMAINS = {"sedo.com", "sedoparking.com", "hugedomains.com", "dan.com", "afternic.com", "bodis.com"}
 _PARKING_MARKUP = (b"sedoparking.com", b"parkingcrew.net", b"data-adblockkey=", b'location.href="/lander"')
 _PARKED = re.compile(
@@ -41,7 +42,8 @@ _PARKED = re.compile(
 _SERVER_DEFAULT = re.compile(
     r"apache2? \w+ default page|welcome to nginx|iis\d* windows|(?:http server )?test page for the"
     r"|http server test page|default web site page|web server's default page|domain default page"
-    r"|account (?:has been )?suspended|it works!$|apache is functioning normally",
+    r"|account (?:has been )?suspended|it works!$|apache is functioning normally"
+    r"|placeholder page|apache tomcat(?:/[\d.]+)?$",
     re.IGNORECASE,
 )
 _SERVER_DEFAULT_PATHS = ("/cgi-sys/defaultwebpage.cgi", "/cgi-sys/suspendedpage.cgi")
@@ -57,7 +59,8 @@ def is_challenge(capture: Capture, document: Document | None) -> bool:
     if len(document.links) > MAX_LINKS if document else capture.status not in _REFUSALS:
         return False
     markup = capture.body[:_READ_BYTES].lower()
-    if not any(mark in markup for mark in _CHALLENGE):
+    marks = _CHALLENGE if document and document.links else (*_CHALLENGE, _ALSO_ON_REAL_PAGES)
+    if not any(mark in markup for mark in marks):
         return False
     return not document or len(lay_out(document.tree.body)[0]) <= _MAX_CHALLENGE_TEXT
 
@@ -77,7 +80,7 @@ def placeholder(url: str, redirect: str | None, document: Document | None) -> Re
         f"{document.title} {text[:300]}"
     ):
         return Code.PARKED_DOMAIN
-    return Code.SERVER_DEFAULT if _SERVER_DEFAULT.match(document.title or text) else ""
+    return Code.SERVER_DEFAULT if any(map(_SERVER_DEFAULT.match, (document.title, text))) else ""
 
 
 def is_shell(document: Document) -> bool:

@@ -44,7 +44,9 @@ _ARGUMENTS = re.compile(rf"(?:{_EXPRESSION},){{0,8}}+{_EXPRESSION}(?=\))")
 _PARAMETERS = re.compile(r"function[\s\w$]*+\(([^()]*+)\)")
 _ASSIGNMENT = re.compile(rf"(?<![\w$.])({_NAME})(\+?)=(?![=>])(?=({_EXPRESSION}))")
 _STRING = re.compile(r'"(\d+)"')
-_LITERAL = re.compile(r'(?:(?:window\.|document\.)?location\.origin\+)?"\d+"(?:\+"\d+")*')
+_LOCATION = r"(?:window\.|document\.)?location\."
+_OWN_ORIGIN = rf'{_LOCATION}origin\+|(?:{_LOCATION}protocol\+)?"(\d+)"\+{_LOCATION}host(?:name)?\+'
+_LITERAL = re.compile(rf'(?:{_OWN_ORIGIN})?("\d+"(?:\+"\d+")*)')
 _OWN_DATA = re.compile(
     r'this\.dataset\.([a-z]+)|(?:this\.getAttribute|(?:\$|jQuery)\(this\)\.(data|attr))\("(\d+)"\)'
 )
@@ -94,7 +96,8 @@ class Scripts:
         >>> Scripts(["function go(u) { location = u }"]).addresses("go('a.php'); location = '/s?q=' + q")
         ['a.php']
         """
-        literals = filter(_LITERAL.fullmatch, self._targets_of(handler))
+        matches = filter(None, map(_LITERAL.fullmatch, self._targets_of(handler)))
+        literals = (match[2] for match in matches if not match[1] or self._string(match[1]).endswith("//"))
         found = ("".join(map(self._string, _STRING.findall(literal))).strip() for literal in literals)
         return [
             address for address in found if address[:1] not in ("", "#") and not _TEMPLATE.search(address)

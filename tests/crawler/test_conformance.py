@@ -51,9 +51,7 @@ DIFFERENCES = {
     "gzip-label-on-plain": ([], ["/next"]),
     # The HTML standard escapes the query of a `base` in the page's charset. Chromium uses UTF-8.
     "base-legacy-query": (["/list?q=%E0%B8%82%E0%B9%88%E0%B8%B2%E0%B8%A7"], ["/list?q=%A2%E8%D2%C7"]),
-    # Faults of aiohttp's cookie jar, which the crawler uses.
-    "cookie-expired-1970": ([sent("")], [sent("a=deleted")]),
-    "cookie-expired-odd-order": ([sent("")], [sent("a=x")]),
+    # aiohttp's cookie jar drops a cookie without a name, and the quotes around a value.
     "cookie-without-name": ([sent("a=1; token")], [sent("a=1")]),
     "cookie-quoted": ([sent('a=1; c="q"')], [sent("a=1; c=q")]),
 }

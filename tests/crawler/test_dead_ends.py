@@ -56,6 +56,7 @@ def test_a_challenge_is_named_and_never_attempted(web, crawl, status, everywhere
     [
         "<script src=/_Incapsula_Resource?x></script>" + "".join(f"<a href=/{n}>ข่าว</a>" for n in range(9)),
         "<title>News</title>" + "ข่าว " * 100 + "Why this domain is for sale <a href=/1>more</a>",
+        "<script src=/_Incapsula_Resource?SWJIYLWA=1></script><a href=/1>เข้า</a>",
         "<script src=/app.js></script><a href=/1>ข่าว</a>",
         "<a href=http://b.test/>Our page is elsewhere</a>",
     ],

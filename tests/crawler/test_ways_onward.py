@@ -29,6 +29,7 @@ def links(html, *headers, **options):
         "parent.frames['main'].location = `/to`",
         "setTimeout(\"location.href='/to'\", 3000)",
         "setTimeout(function () { self.location = location.origin + '/to' }, 10)",
+        "location = 'http://' + location.host + '/to'",
         "var next = '/to';\nwindow.location = next",
         "function go(how, url) { window.open(url, how) }\ngo('_top', '/to')",
         "document.write('<a href=\"/to\"></a>')",
@@ -44,6 +45,7 @@ def test_a_script_that_plainly_navigates_gives_a_link(script):
     [
         'var type = "text/html", api = "/api/v1/"; fetch("/api/x"); xhr.open("GET", "/y")',
         'location = "/s?q=" + q',
+        'location = "http://m." + location.host + "/"',
         'location.href = "/s?q="\n  + q',
         "// location = '/old'\n/* location.href = '/older' */",
         'var location = "Bangkok", a = 1; user.location = "Korat"; x = {location: "Nan"}',
