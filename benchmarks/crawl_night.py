@@ -38,14 +38,21 @@ def populate(internet: Internet, authority: trustme.CA, hosts: int) -> dict[str,
     return named
 
 
-def crawl(folder: Path, hosts: dict[str, Kind]) -> tuple[Usage, list[dict[str, str]]]:
-    """Return what the crawl took, and what `status` then says of the seeds."""
+def options_for(workspace: Path, scope: str = "seeds") -> tuple[object, ...]:
+    """The default settings, whatever settings file lies about, but with loopback allowed."""
+    workspace.mkdir(exist_ok=True)
+    (settings := workspace / "yongyai.toml").touch()
+    return "-d", workspace, "--config", settings, "--scope", scope, "--allow-private"
+
+
+def seed_fates(workspace: Path) -> list[dict[str, str]]:
+    status = YONGYAI, "status", "-d", workspace, "--section", "seeds", "--limit", "0", "--json"
+    return json.loads(subprocess.check_output(status))["rows"]
+
+
+def crawl(folder: Path, hosts: dict[str, Kind]) -> Usage:
     (seeds := folder / "seeds.txt").write_text("\n".join(kind.seed.format(n) for n, kind in hosts.items()))
-    (settings := folder / "yongyai.toml").touch()
-    options = "--config", settings, "--no-build", "--scope", "seeds", "--allow-private"
-    usage = measure((YONGYAI, "crawl", "-d", folder, *options, seeds))
-    status = YONGYAI, "status", "-d", folder, "--section", "seeds", "--limit", "0", "--json"
-    return usage, json.loads(subprocess.check_output(status))["rows"]
+    return measure((YONGYAI, "crawl", "--no-build", *options_for(folder), seeds))
 
 
 def check_hosts(internet: Internet, hosts: dict[str, Kind], fates: list[dict[str, str]]) -> list[str]:
@@ -85,7 +92,7 @@ def night(count: int) -> list[str]:
         authority.cert_pem.write_to_path(trusted := folder / "authority.pem")
         os.environ["SSL_CERT_FILE"] = str(trusted)
         hosts = populate(internet, authority, count)
-        usage, fates = crawl(folder, hosts)
+        usage, fates = crawl(folder, hosts), seed_fates(folder)
     faults = check_hosts(internet, hosts, fates)
     gaps_s, delay_s = internet.gaps_s(), CrawlSettings().delay
     violations = sum(gap_s < delay_s for gap_s in gaps_s)
@@ -105,9 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=2000, help="hosts, each a domain with its own address")
     options = parser.parse_args()
-    if not namespace.is_inside():
-        again = sys.executable, "-m", "benchmarks.crawl_night", *sys.argv[1:]
-        sys.exit(namespace.obstacle() or namespace.run(again).returncode)
+    namespace.enter("benchmarks.crawl_night")
     faults = Counter(night(options.hosts))
     sys.exit("\n".join(f"Failed ({count:,}): {fault}" for fault, count in faults.items()) or 0)
 

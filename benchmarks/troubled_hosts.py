@@ -17,6 +17,7 @@ PAGES = 20  # Of a healthy site.
 FEW_PAGES = 5  # Of a troubled one that can be crawled all the same.
 
 Site = Callable[[Exchange], Awaitable[None]]
+Start = Callable[[Internet, str], object]  # Puts a host of the given name on the internet.
 
 _HTML = "Content-Type: text/html\r\n"
 _small_site: Site = site_of(FEW_PAGES)
@@ -26,7 +27,7 @@ _small_site: Site = site_of(FEW_PAGES)
 class Kind:
     name: str
     hosts: int  # Of 2,000.
-    start: Callable[[Internet, str], object]  # Given the host's name.
+    start: Start
     outcome: str = "fetched"
     reason: Reason = ""
     pages: int = 0  # That must all be fetched.
@@ -36,7 +37,7 @@ class Kind:
 def kinds(authority: trustme.CA) -> list[Kind]:
     """The crawler is to trust `authority`."""
 
-    def secure(issuer: trustme.CA, site: Site) -> Callable[[Internet, str], object]:
+    def secure(issuer: trustme.CA, site: Site) -> Start:
         def start(internet: Internet, name: str) -> None:
             own = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             issuer.issue_cert(name).configure_cert(own)
@@ -71,11 +72,12 @@ def kinds(authority: trustme.CA) -> list[Kind]:
             https,
         ),
         Kind("bare seed, only www.", 10, _only_www, pages=FEW_PAGES, seed="{}"),
-        Kind("gzip bomb that stalls", 40, _home(_stalling_bomb), reason=too_slow),
+        Kind("gzip bomb that stalls", 40, _home(stalling_bomb), reason=too_slow),
         Kind("large body that stalls", 25, _home(_stalling_body), reason=too_slow),
         Kind("endless page", 15, _home(_endless), reason=too_large),
-        Kind("huge robots.txt", 20, _plain(_huge_robots), pages=FEW_PAGES),
-        Kind("150,000 links", 2, _home(_many_links)),
+        Kind("huge robots.txt", 20, _plain(huge_robots), pages=FEW_PAGES),
+        # They lead out of scope, since at a page a second they would take two days.
+        Kind("150,000 links", 2, lambda net, name: net.host(name, many_links(f"http://far-{name}/{{}}"))),
         Kind("parser bomb, time", 4, _page("<div>" * 400_000), "dead end", Code.DEFEATED_PARSER),
         Kind("parser bomb, memory", 4, _page(_CLONES), "dead end", Code.DEFEATED_PARSER),
         Kind("bot challenge", 15, _page("<title>Just a moment...</title>"), "dead end", Code.CHALLENGE),
@@ -94,15 +96,20 @@ def kinds(authority: trustme.CA) -> list[Kind]:
 _CLONES = "<p>" + "".join(f"<b id={number}>" for number in range(3000)) + "<p>x" * 30_000
 
 
-def _plain(site: Site) -> Callable[[Internet, str], object]:
+def _plain(site: Site) -> Start:
     return lambda internet, name: internet.host(name, site)
 
 
-def _home(page: Site) -> Callable[[Internet, str], object]:
-    return _plain(lambda exchange: page(exchange) if exchange.path == "/" else exchange.answer("", 404))
+def at_home(page: Site) -> Site:
+    """A site that has only a home page."""
+    return lambda exchange: page(exchange) if exchange.path == "/" else exchange.answer("", 404)
 
 
-def _page(html: str) -> Callable[[Internet, str], object]:
+def _home(page: Site) -> Start:
+    return _plain(at_home(page))
+
+
+def _page(html: str) -> Start:
     return _home(lambda exchange: exchange.answer(html))
 
 
@@ -149,7 +156,7 @@ def _bomb() -> bytes:
     return gzip.compress(_filler(10_000_000))
 
 
-async def _stalling_bomb(exchange: Exchange) -> None:
+async def stalling_bomb(exchange: Exchange) -> None:
     await exchange.answer(_bomb()[:-8], headers=f"{_HTML}Content-Encoding: gzip\r\n", length=len(_bomb()))
     await exchange.stall()
 
@@ -172,11 +179,11 @@ def _rules() -> str:
     return f"{agents}User-agent: *\n" + "".join(f"Disallow: /{number}*x\n" for number in range(14_000))
 
 
-async def _huge_robots(exchange: Exchange) -> None:
+async def huge_robots(exchange: Exchange) -> None:
     await (exchange.answer(_rules()) if exchange.path == "/robots.txt" else _small_site(exchange))
 
 
-async def _many_links(exchange: Exchange) -> None:
-    """They lead out of scope, since at a page a second they would take two days."""
-    links = (f'<a href="http://far-{exchange.host}/{number}">a</a>' for number in range(150_000))
-    await exchange.answer("".join(links))
+def many_links(href: str) -> Site:
+    """A home page of 150,000 links. `href` has a {} for the number of each."""
+    body = "".join(f'<a href="{href.format(number)}">a</a>' for number in range(150_000)).encode()
+    return at_home(lambda exchange: exchange.answer(body))

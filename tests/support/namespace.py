@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from functools import cache
 from pathlib import Path
@@ -37,6 +38,12 @@ def run(command, *, resolver_options="", **options):
         Path(folder, "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: dns\n")
         unshare = "unshare", "-mn" if os.geteuid() == 0 else "-rmn", "sh", "-ec", _SET_UP, "sh", folder
         return subprocess.run([*unshare, *map(str, command)], env=environment, check=False, **options)
+
+
+def enter(module):
+    """Return only in a namespace. Outside, run a program's module again in one, and exit as it does."""
+    if not is_inside():
+        sys.exit(obstacle() or run([sys.executable, "-m", module, *sys.argv[1:]]).returncode)
 
 
 @cache
