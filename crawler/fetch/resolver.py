@@ -1,5 +1,6 @@
 """Name look-ups, shared by the schedule (for the gap per address) and by the connections."""
 
+import asyncio
 import socket
 import time
 
@@ -8,18 +9,22 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from crawler.common.threads import on_own_thread
 
 _KEEP_S = 600
+_STARTS_AT_ONCE = 8  # The event loop waits for each new thread to run.
 
 
 class Resolver(AbstractResolver):
     def __init__(self) -> None:
         self._known: dict[str, list[str]] = {}
         self._forget_at = 0.0
+        self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
 
     async def addresses(self, name: str, *, fresh: bool = False) -> list[str]:
         """Return a name's IP addresses, or raise OSError."""
         if time.monotonic() > self._forget_at:
             self._known, self._forget_at = {}, time.monotonic() + _KEEP_S
         if (found := self._known.get(name)) is None or fresh:
+            async with self._starting:
+                await asyncio.sleep(0)
             # A look-up cannot be cancelled, and a silent name server holds it for ten seconds or more. In a
             # pool of threads, a few such would keep all other names waiting.
             answers = await on_own_thread(
