@@ -7,6 +7,7 @@ one step raises `OverLimitError` at once. Tasks must be deterministic, and safe 
 """
 
 import gc
+import io
 import mmap
 import os
 import pickle
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -83,7 +85,7 @@ class Worker:
             with suppress(EOFError, ConnectionError):
                 self._connection.send((task, defeated))
                 result: T
-                result, error = self._connection.recv()
+                result, error = pickle.load(_GivingWay(self._connection.recv_bytes()))
                 break
             status = self._process.wait()
             # SIGKILL comes from outside, and says nothing about the page.
@@ -124,6 +126,15 @@ class Worker:
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
                 process_group=0,  # Ctrl-C is for the parent, which knows when it is safe to stop.
             )
+
+
+class _GivingWay(io.BytesIO):
+    """Lets other threads run between the 64 KB frames of a pickle. `loads` holds the GIL to the end."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.tell() >= 1 << 16:
+            time.sleep(0)
+        return super().read(size)
 
 
 def available_cores() -> int:
