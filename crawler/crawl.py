@@ -8,7 +8,7 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack, aclosing, closing
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -66,10 +66,12 @@ class Crawl:
             self._pipeline = Pipeline(
                 self._workspace, Scorer.of(self._settings), self._fetcher.concurrency, self._wake.set
             )
-            stack.callback(self._pipeline.close)
+            stack.push_async_callback(self._pipeline.aclose)
             with database.worded_errors(self._workspace):
-                db = stack.enter_context(closing(database.open_for_crawl(self._workspace)))
-                self._committer = stack.enter_context(
+                # Closing waits for the disk, which would keep queries waiting if the event loop did it.
+                stack.push_async_callback(asyncio.to_thread, (connections := ExitStack()).close)
+                db = connections.enter_context(closing(database.open_for_crawl(self._workspace)))
+                self._committer = connections.enter_context(
                     closing(Committer(db, database.path_in(self._workspace)))
                 )
                 settings = replace(self._settings, concurrency=self._fetcher.concurrency)

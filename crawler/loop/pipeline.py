@@ -43,9 +43,10 @@ class Pipeline:
         self.ready: deque[asyncio.Future[_Batch]] = deque()
         self.held = 0  # Captures that were put and are not yet recorded.
 
-    def close(self) -> None:
+    async def aclose(self) -> None:
         self._waiting.clear()
-        self._workers.shutdown(cancel_futures=True)
+        # On a busy machine, a nice process is slow even to die.
+        await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
 
     def put(self, capture: Capture) -> None:
         self.held += 1
@@ -101,7 +102,7 @@ class Pipeline:
 
     def _parsed(self, batch: asyncio.Future[_Batch]) -> None:
         if not batch.cancelled():
-            batch.exception()  # `write_batch` raises it. After `close`, nobody cares.
+            batch.exception()  # `write_batch` raises it. After `aclose`, nobody cares.
         self._idle += 1
         self._feed_worker()
         self.ready.append(batch)
