@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import psutil
 
 from api.http.access import token
-from benchmarks.crawl_night import MAX_BYTES, options_for, seed_fates
+from benchmarks.crawl_night import MAX_BYTES, options_for
 from benchmarks.folders import scratch
 from benchmarks.measure import YONGYAI, measure
 from benchmarks.table import print_table
@@ -63,6 +63,12 @@ def polls(every_s: float) -> Iterator[None]:
         yield
         time.sleep(every_s)
     sys.exit(f"A case did not end in {_MAX_CASE_S} s.")
+
+
+def cuts_of_pages(folder: Path) -> list[str | None]:
+    """Say of each stored page why it was cut short, if it was."""
+    captures = (record.capture for path in repository.site_files(folder) for record in webbase.read(path))
+    return [capture.note("Cut") for capture in captures if capture.role == "page"]
 
 
 def ask_while_crawling(folder: Path, seeds: Iterable[str], pages: int, queued: int = 0) -> Result:
@@ -111,7 +117,7 @@ def look_ups(internet: Internet, folder: Path) -> Result:
 def bombs(internet: Internet, folder: Path) -> Result:
     seeds = start(internet, 120, at_home(stalling_bomb))
     usage = measure((YONGYAI, "crawl", "--no-build", *options_for(folder), "--max-pages", 120, *seeds))
-    stored = sum(fate["detail"].startswith("fetched") for fate in seed_fates(folder))
+    stored = len(cuts_of_pages(folder))
     return Result(
         f"peak {usage.peak_bytes / 1e6:,.0f} MB in all processes; {stored} of 120 stored",
         met=usage.peak_bytes < MAX_BYTES and stored == 120,
@@ -138,8 +144,7 @@ def stopped_workers(internet: Internet, folder: Path) -> Result:
             for worker in workers:
                 worker.resume()
         crawl.wait(_MAX_CASE_S)
-    captures = (record.capture for path in repository.site_files(folder) for record in webbase.read(path))
-    cuts = [capture.note("Cut") for capture in captures if capture.role == "page"]
+    cuts = cuts_of_pages(folder)
     cut, repeated = sum(map(bool, cuts)), len(internet.log) - hosts * (pages + 1)
     return Result(
         f"{len(cuts)} of {hosts * pages} pages stored, {cut} as too slow or cut; {repeated} asked again",
@@ -171,7 +176,7 @@ def silent_names(internet: Internet, folder: Path) -> Result:
 
 CASES: dict[str, tuple[str, Callable[[Internet, Path], Result]]] = {
     "links": ("a page of 150,000 links into its site", partial(links, "/{}")),
-    "hosts": ("a page that links to 150,000 domains", partial(links, "http://far{}.test/")),
+    "hosts": ("a page that links to 150,000 Thai domains", partial(links, "http://far{}.co.th/")),
     "robots": ("40 sites with a robots.txt of 500 KB", robots),
     "seeds": ("1,000 seeds to look up at once", look_ups),
     "bombs": ("120 gzip bombs that stall", bombs),

@@ -35,8 +35,9 @@ from crawler.topic import focus
 MAX_ATTEMPTS = 3
 
 _BUSY_S = 0.02
-_MAX_UNSAVED = 2000  # Sites.
 _PLACEHOLDERS = Code.PARKED_DOMAIN, Code.SERVER_DEFAULT
+_TURNS_PER_QUERY = 5
+_MAX_UNSAVED = 500  # Sites.
 _PROXY_FAILURES = Code.NO_PROXY, Code.PROXY_PASSWORD
 
 
@@ -267,7 +268,10 @@ class CrawlState:
             self._dispatcher.catch_up()  # Or all that has changed would be left for one long step.
             if self._sites.unsaved > _MAX_UNSAVED:
                 self._sites.save()
-            await asyncio.sleep(0.001)
+            # A query takes several turns of the loop to answer. A timer would not do: by the loop's clock,
+            # which has stood still meanwhile, it is due at once.
+            for _ in range(_TURNS_PER_QUERY):
+                await asyncio.sleep(0)
             self._paused_at = time.monotonic()
 
     def _count_for_run(self, entry: Entry, parsed: ParsedCapture) -> None:
