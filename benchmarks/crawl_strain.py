@@ -22,7 +22,7 @@ from benchmarks.crawl_night import MAX_BYTES, options_for
 from benchmarks.folders import scratch
 from benchmarks.measure import YONGYAI, measure
 from benchmarks.table import print_table
-from benchmarks.troubled_hosts import FEW_PAGES, at_home, huge_robots, many_links, stalling_bomb
+from benchmarks.troubled_hosts import CLONES, FEW_PAGES, Site, at_home, huge_robots, many_links, stalling_bomb
 from crawler.storage import repository, webbase
 from tests.support import namespace
 from tests.support.internet import Exchange, Internet, site_of
@@ -38,9 +38,9 @@ class Result(NamedTuple):
     met: bool
 
 
-def start(internet: Internet, count: int, site: object, stem: str = "site") -> list[str]:
+def start(internet: Internet, count: int, site: Site) -> list[str]:
     """Serve one site on many hosts, and return their seeds."""
-    names = [f"{stem}{number}.test" for number in range(count)]
+    names = [f"site{number}.test" for number in range(count)]
     for name in names:
         internet.host(name, site)
     return [f"http://{name}/" for name in names]
@@ -114,13 +114,13 @@ def look_ups(internet: Internet, folder: Path) -> Result:
     return ask_while_crawling(folder, start(internet, 1000, site_of(1)), pages=1000)
 
 
-def bombs(internet: Internet, folder: Path) -> Result:
-    seeds = start(internet, 120, at_home(stalling_bomb))
-    usage = measure((YONGYAI, "crawl", "--no-build", *options_for(folder), "--max-pages", 120, *seeds))
+def bombs(count: int, page: Site, internet: Internet, folder: Path) -> Result:
+    seeds = start(internet, count, at_home(page))
+    usage = measure((YONGYAI, "crawl", "--no-build", *options_for(folder), "--max-pages", count, *seeds))
     stored = len(cuts_of_pages(folder))
     return Result(
-        f"peak {usage.peak_bytes / 1e6:,.0f} MB in all processes; {stored} of 120 stored",
-        met=usage.peak_bytes < MAX_BYTES and stored == 120,
+        f"peak {usage.peak_bytes / 1e6:,.0f} MB in all processes; {stored} of {count} stored",
+        met=usage.peak_bytes < MAX_BYTES and stored == count,
     )
 
 
@@ -179,7 +179,8 @@ CASES: dict[str, tuple[str, Callable[[Internet, Path], Result]]] = {
     "hosts": ("a page that links to 150,000 Thai domains", partial(links, "http://far{}.co.th/")),
     "robots": ("40 sites with a robots.txt of 500 KB", robots),
     "seeds": ("1,000 seeds to look up at once", look_ups),
-    "bombs": ("120 gzip bombs that stall", bombs),
+    "bombs": ("120 gzip bombs that stall", partial(bombs, 120, stalling_bomb)),
+    "clones": ("8 pages that fill the parser's memory", partial(bombs, 8, lambda each: each.answer(CLONES))),
     "workers": (f"the workers stopped for {STOP_S} s", stopped_workers),
     "names": ("links to 1,000 silent name servers", silent_names),
 }

@@ -79,7 +79,7 @@ def kinds(authority: trustme.CA) -> list[Kind]:
         # They lead out of scope, since at a page a second they would take two days.
         Kind("150,000 links", 2, lambda net, name: net.host(name, many_links(f"http://far-{name}/{{}}"))),
         Kind("parser bomb, time", 4, _page("<div>" * 400_000), "dead end", Code.DEFEATED_PARSER),
-        Kind("parser bomb, memory", 4, _page(_CLONES), "dead end", Code.DEFEATED_PARSER),
+        Kind("parser bomb, memory", 4, _page(CLONES), "dead end", Code.DEFEATED_PARSER),
         Kind("bot challenge", 15, _page("<title>Just a moment...</title>"), "dead end", Code.CHALLENGE),
         Kind(
             "script shell",
@@ -93,7 +93,7 @@ def kinds(authority: trustme.CA) -> list[Kind]:
 
 
 # The parser opens each unclosed formatting element again in every paragraph.
-_CLONES = "<p>" + "".join(f"<b id={number}>" for number in range(3000)) + "<p>x" * 30_000
+CLONES = "<p>" + "".join(f"<b id={number}>" for number in range(3000)) + "<p>x" * 30_000
 
 
 def _plain(site: Site) -> Start:

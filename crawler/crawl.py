@@ -22,6 +22,7 @@ from crawler.fetch.request import Failure, Fetcher, Request
 from crawler.frontier import database
 from crawler.frontier.committer import Committer
 from crawler.frontier.dispatcher import LookUp, Reread, Task
+from crawler.loop.allocator import returning_large_blocks
 from crawler.loop.pipeline import Pipeline
 from crawler.loop.recovery import recover
 from crawler.loop.state import CrawlState
@@ -63,6 +64,7 @@ class Crawl:
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
             stack.enter_context(exclusive(self._workspace / "crawl.lock", busy))
+            stack.enter_context(returning_large_blocks())
             self._pipeline = Pipeline(
                 self._workspace, Scorer.of(self._settings), self._fetcher.concurrency, self._wake.set
             )

@@ -32,6 +32,10 @@ from crawler.common.errors import YongyaiError
 STEP_CPU_S = 5.0  # Processor time, so a busy or sleeping machine gives the same result.
 STEP_BYTES = 256 << 20
 
+_LARGE_BYTES = 48 << 20  # A task that grows by more is a large one.
+_WATCH_S = 0.02
+_FRAME_BYTES = 64 << 10  # Of a pickle.
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -44,11 +48,13 @@ class Workers(ThreadPoolExecutor):
     """An executor of `count` worker processes, each minded by a thread.
 
     They are `nicer` than a process of ordinary priority, because their parent may have queries to answer.
+    With `one_large`, only one task at a time may take much memory, and any other that tries is paused.
     """
 
-    def __init__(self, count: int, nicer: int = 5) -> None:
+    def __init__(self, count: int, nicer: int = 5, *, one_large: bool = False) -> None:
         super().__init__(count, thread_name_prefix="worker")
-        self._workers = [Worker(nicer) for _ in range(count)]
+        large_turn = threading.Lock() if one_large else None
+        self._workers = [Worker(nicer, large_turn) for _ in range(count)]
         self._idle = list(self._workers)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
@@ -74,8 +80,8 @@ class Workers(ThreadPoolExecutor):
 class Worker:
     """One subprocess, replaced whenever it dies. It runs one task at a time."""
 
-    def __init__(self, nicer: int) -> None:
-        self._nicer, self._closed = nicer, False
+    def __init__(self, nicer: int, large_turn: "threading.Lock | None" = None) -> None:
+        self._nicer, self._large_turn, self._closed = nicer, large_turn, False
         self._start()
 
     def run(self, task: Callable[[], T]) -> T:
@@ -85,7 +91,7 @@ class Worker:
             with suppress(EOFError, ConnectionError):
                 self._connection.send((task, defeated))
                 result: T
-                result, error = pickle.load(_GivingWay(self._connection.recv_bytes()))
+                result, error = pickle.load(_GivingWay(self._receive()))
                 break
             status = self._process.wait()
             # SIGKILL comes from outside, and says nothing about the page.
@@ -108,6 +114,25 @@ class Worker:
         self._process.kill()
         self._process.wait()
 
+    def _receive(self) -> bytes:
+        if self._large_turn is None or not self._grows_large():
+            return self._connection.recv_bytes()
+        # The pause does not count against a step's limit, which is in processor time.
+        self._process.send_signal(signal.SIGSTOP)
+        with self._large_turn:
+            self._process.send_signal(signal.SIGCONT)
+            return self._connection.recv_bytes()
+
+    def _grows_large(self) -> bool:
+        """Wait until the task has ended or has grown large, and tell which."""
+        at_first = None
+        while not self._connection.poll(_WATCH_S):
+            resident = _resident_bytes(self._process.pid)
+            at_first = at_first or resident
+            if resident > at_first + _LARGE_BYTES:
+                return True
+        return False
+
     def _start(self) -> None:
         self._connection, theirs = Pipe()
         with theirs, tempfile.TemporaryFile(buffering=0) as shared:
@@ -129,12 +154,23 @@ class Worker:
 
 
 class _GivingWay(io.BytesIO):
-    """Lets other threads run between the 64 KB frames of a pickle. `loads` holds the GIL to the end."""
+    """Lets other threads run between the frames of a pickle.
+
+    `pickle.loads` keeps the GIL to the end, which for a page of 150,000 links stops an event loop for 0.1 s.
+    """
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if self.tell() >= 1 << 16:
+        if self.tell() >= _FRAME_BYTES:
             time.sleep(0)
         return super().read(size)
+
+
+def _resident_bytes(pid: int) -> int:
+    """Return 0 if the process has gone, or if this is not Linux."""
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
 
 
 def available_cores() -> int:

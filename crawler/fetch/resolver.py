@@ -9,20 +9,22 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from crawler.common.threads import on_own_thread
 
 _KEEP_S = 600
-_STARTS_AT_ONCE = 8  # The event loop waits for each new thread to run.
+_STARTS_PER_TURN = 8
 
 
 class Resolver(AbstractResolver):
     def __init__(self) -> None:
         self._known: dict[str, list[str]] = {}
         self._forget_at = 0.0
-        self._starting = asyncio.Semaphore(_STARTS_AT_ONCE)
+        self._starting = asyncio.Semaphore(_STARTS_PER_TURN)
 
     async def addresses(self, name: str, *, fresh: bool = False) -> list[str]:
         """Return a name's IP addresses, or raise OSError."""
         if time.monotonic() > self._forget_at:
             self._known, self._forget_at = {}, time.monotonic() + _KEEP_S
         if (found := self._known.get(name)) is None or fresh:
+            # Starting a thread blocks until it runs. Hundreds in one turn of the event loop would keep
+            # queries waiting, so only a few pass here in each turn.
             async with self._starting:
                 await asyncio.sleep(0)
             # A look-up cannot be cancelled, and a silent name server holds it for ten seconds or more. In a

@@ -35,7 +35,7 @@ class Pipeline:
         self._score = scorer.score if scorer else None
         self._idle = min(available_cores(), _MAX_WORKERS, concurrency)
         # Nicer than a build's, or on few cores a live service's builds would fall ever further behind.
-        self._workers = Workers(self._idle, nicer=15)
+        self._workers = Workers(self._idle, nicer=15, one_large=True)
         for _ in range(self._idle):
             self._workers.submit(_parse_and_pack, [], None)  # They load the parser while the crawl starts up.
         self._waiting: deque[Capture] = deque()
@@ -45,7 +45,7 @@ class Pipeline:
 
     async def aclose(self) -> None:
         self._waiting.clear()
-        # On a busy machine, a nice process is slow even to die.
+        # On a busy machine, a nice process is slow even to die, and queries must not wait for that.
         await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
 
     def put(self, capture: Capture) -> None:
