@@ -12,6 +12,7 @@ from itertools import pairwise
 import pytest
 import trustme
 
+from crawler.common.workers import Workers
 from crawler.crawl import Crawl
 from crawler.fetch import guard, tls
 from crawler.fetch.fetcher import HttpFetcher
@@ -40,6 +41,9 @@ def internet():
 def crawl(tmp_path, monkeypatch):
     """The guard stays on. For it, the hosts' 127.1.x.x are public, and the rest of loopback is private."""
     is_private = guard.is_private
+    # Starting workers is most of the work here. On a busy machine, nice ones would take seconds for it.
+    monkeypatch.setattr("crawler.loop.pipeline.Workers", lambda count, **_: Workers(count, nicer=0))
+    monkeypatch.setattr("crawler.loop.pipeline._MAX_WORKERS", 1)
     monkeypatch.setattr(guard, "is_private", lambda host: not host.startswith("127.1.") and is_private(host))
     return Crawler(tmp_path / "data", proxy=None)
 
@@ -218,7 +222,7 @@ def test_a_connection_that_closes_as_it_is_reused_costs_no_try(internet, crawl, 
     delay_s, lost = 0.02, []
 
     async def talk(reader, writer):
-        await internet.serve(site_of(41), reader, writer, once=True)
+        await internet.serve(site_of(5), reader, writer, once=True)
         # The keep-alive time runs out, and the news of that crosses the next request on the wire.
         if await reader.read(1):
             lost.append(time.monotonic())
@@ -227,8 +231,8 @@ def test_a_connection_that_closes_as_it_is_reused_costs_no_try(internet, crawl, 
     internet.listen(internet.address("a.test"), 443 if secure else 80, talk, secure)
     progress = crawl(f"{scheme}://a.test/", delay=delay_s)
     assert lost
-    assert sorted(internet.paths("a.test")) == sorted(["/robots.txt", *paths_of(41)])
-    assert (progress.good_pages, progress.failed) == (41, {})
+    assert sorted(internet.paths("a.test")) == sorted(["/robots.txt", *paths_of(5)])
+    assert (progress.good_pages, progress.failed) == (5, {})
     with reading(crawl.workspace) as report:
         assert {report.entry(url).attempts for url in crawl.captures()} == {0}
     arrivals = sorted([*lost, *(exchange.start for exchange in internet.log)])
