@@ -22,7 +22,7 @@ from crawler.fetch.request import Failure, Fetcher, Request
 from crawler.frontier import database
 from crawler.frontier.committer import Committer
 from crawler.frontier.dispatcher import LookUp, Reread, Task
-from crawler.loop.allocator import returning_large_blocks
+from crawler.loop import allocator
 from crawler.loop.pipeline import Pipeline
 from crawler.loop.recovery import recover
 from crawler.loop.state import CrawlState
@@ -64,7 +64,7 @@ class Crawl:
             repository.create(self._workspace)
             busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
             stack.enter_context(exclusive(self._workspace / "crawl.lock", busy))
-            stack.enter_context(returning_large_blocks())
+            stack.enter_context(allocator.mapping_large_blocks())
             self._pipeline = Pipeline(
                 self._workspace, Scorer.of(self._settings), self._fetcher.concurrency, self._wake.set
             )
@@ -240,5 +240,6 @@ class Crawl:
         self._disk_is_short = shutil.disk_usage(self._workspace / "repository").free < needed
         self._state.save(self.progress)
         await self._committer.commit()
+        allocator.trim()
         self._history.append((time.monotonic(), progress.new_pages))
         self._commit_at = time.monotonic() + _COMMIT_S
