@@ -7,23 +7,22 @@ set, or has sent a site to the ready heap; so no site is forgotten, and none is 
 
 import heapq
 import time
-from dataclasses import dataclass, field
 from itertools import count
+
+import msgspec
 
 from crawler.frontier.sites import Site
 
 Rank = tuple[float, int]
 
 
-@dataclass(slots=True, eq=False)
-class Gate:
+class Gate(msgspec.Struct, eq=False, gc=False):
     gap_s: float
     width: int
     last_used: float
     closed_until: float = 0.0
     in_use: int = 0
     alarm_set: bool = False
-    line: list[Site] = field(default_factory=list)
 
     @property
     def opens_at(self) -> float:
@@ -43,6 +42,8 @@ class Schedule:
         self._host_gates: dict[str, Gate] = {}
         self._address_gates: dict[str, Gate] = {}
         self._address_gate_of: dict[Site, Gate] = {}
+        # Only gates at which a site waits have a line. A list for each would lengthen garbage collections.
+        self._lines: dict[Gate, list[Site]] = {}
         self._waiting: set[Site] = set()
         self._withdrawn: set[Site] = set()  # Still in a line or the heap, but not worth waiting for.
         self._ready: list[tuple[Rank, int, Site]] = []
@@ -107,7 +108,7 @@ class Schedule:
         if not self._alarms:
             return float("inf"), None
         opens_at, _, gate = self._alarms[0]
-        return opens_at, next(iter(gate.line), None)
+        return opens_at, next(iter(self._lines.get(gate, ())), None)
 
     def is_open(self, site: Site) -> bool:
         now = time.monotonic()
@@ -160,7 +161,7 @@ class Schedule:
         """Put a site in the line of its first closed gate, or else among the ready, and tell which."""
         for gate in self._gates(site):
             if not gate.is_open(now):
-                gate.line.append(site)
+                self._lines.setdefault(gate, []).append(site)
                 self._set_alarm(gate)
                 return False
         self._make_ready(site)
@@ -180,12 +181,14 @@ class Schedule:
             self._ready = sorted(item for item in self._ready if self._places.get(item[2]) == item[1])
 
     def _call_next(self, gate: Gate, now: float) -> None:
-        while gate.line and gate.is_open(now):
-            if self._place(gate.line.pop(0), now):
+        while (line := self._lines.get(gate)) and gate.is_open(now):
+            if len(line) == 1:
+                del self._lines[gate]
+            if self._place(line.pop(0), now):
                 return
         self._set_alarm(gate)
 
     def _set_alarm(self, gate: Gate) -> None:
-        if gate.line and gate.in_use < gate.width and not gate.alarm_set:
+        if gate in self._lines and gate.in_use < gate.width and not gate.alarm_set:
             gate.alarm_set = True
             heapq.heappush(self._alarms, (gate.opens_at, next(self._serial), gate))

@@ -61,7 +61,9 @@ class Sites:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._by_name: dict[str, Site] = {}
-        self._by_domain: dict[str, list[Site]] = {}
+        # Most domains have one site. A list for each would make every garbage collection a long pause.
+        self._first_of_domain: dict[str, Site] = {}
+        self._others_of_domain: dict[str, list[Site]] = {}
         self._changed: dict[Site, None] = {}  # Since `take_changed`, in order.
         self._unsaved: set[Site] = set()
         self.pages = self.good_pages = self.files = self.bytes = 0
@@ -92,7 +94,9 @@ class Sites:
 
     def take_changed(self, domains: Iterable[str]) -> list[Site]:
         """Return the sites that may have changed since the last call, and those of some domains."""
-        changed = [*self._changed, *(site for name in domains for site in self._by_domain[name])]
+        changed = [*self._changed]
+        for name in domains:
+            changed += self._first_of_domain[name], *self._others_of_domain.get(name, ())
         self._changed = {}  # A new one, since a dict that was once large stays slow to go through.
         self._unsaved.update(changed)
         return changed
@@ -100,7 +104,8 @@ class Sites:
     def count_relatives_if_new(self, name: str) -> int:
         if name in self._by_name:
             return 0
-        return len(self._by_domain.get(domain(urls.host(f"http://{name}/")), ()))
+        family = domain(urls.host(f"http://{name}/"))
+        return (family in self._first_of_domain) + len(self._others_of_domain.get(family, ()))
 
     def count_queued(self, site: Site, change: int) -> None:
         site.queued += change
@@ -152,7 +157,8 @@ class Sites:
 
     def _register(self, site: Site) -> None:
         self._by_name[site.name] = site
-        self._by_domain.setdefault(site.domain, []).append(site)
+        if self._first_of_domain.setdefault(site.domain, site) is not site:
+            self._others_of_domain.setdefault(site.domain, []).append(site)
         site.leased = 0
         if site.pages:
             self.asked_of_domain[site.domain] += site.pages
