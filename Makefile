@@ -19,14 +19,15 @@ test: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
-BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused topics shapes \
-	build_large build_speed build_again build_cluster compression pagerank \
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links \
+	topics shapes build_large build_speed build_again build_cluster compression pagerank \
 	questions research serve_speed serve_live
 
-# Needs Debian with nginx, libnginx-mod-http-echo and wrk, 40 GB of disk, and an idle machine for an hour.
+# Needs Debian with nginx, libnginx-mod-http-echo, wrk and iproute2, 40 GB of disk, and an idle machine for
+# an hour and a quarter.
 bench: .venv/bench-installed
 	@failed=; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || failed="$$failed $$name"; done; \
 		test -z "$$failed" || { echo "These did not finish:$$failed" >&2; exit 1; }

@@ -58,9 +58,12 @@ class Rebuilds:
         self._requested = self._finished = False
         self.running = True
         try:
-            with Workers(1) as worker:
+            worker = Workers(1)
+            try:
                 work = worker.submit(_build, self._workspace, self._settings, interim=not lasting)
                 name, rest_s = await asyncio.wrap_future(work)
+            finally:
+                await asyncio.to_thread(worker.shutdown, cancel_futures=True)
         except Exception as error:  # Even after a bug, the last snapshot must go on serving.
             if str(error) != self.error:
                 log.error(
