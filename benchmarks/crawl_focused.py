@@ -9,15 +9,15 @@ from benchmarks.crawl_frontier import fill_frontier
 from benchmarks.crawling import run_crawl, wide_web, yongyai
 from benchmarks.folders import scratch
 from benchmarks.table import print_table
-from crawler.parse import page
 from crawler.storage.capture import Capture
+from crawler.topic.model import page_text
 from crawler.topic.training import train
 
 
 def _texts(host: str) -> list[str]:
     files = sorted((debian.sites_folder() / host).rglob("*.html"))[::8]
     captures = (Capture("http://a.test/", 0, 200, b"", file.read_bytes()) for file in files)
-    return [page.read_document(capture, page.Page()).text() for capture in captures]
+    return list(map(page_text, captures))
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ STEP_BYTES = 256 << 20
 
 _LARGE_BYTES = 48 << 20  # A task that grows by more is a large one.
 _WATCH_S = 0.02
-_FRAME_BYTES = 64 << 10  # Of a pickle.
+_LONG_RESULT_BYTES = 2 << 20
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -91,7 +91,10 @@ class Worker:
             with suppress(EOFError, ConnectionError):
                 self._connection.send((task, defeated))
                 result: T
-                result, error = pickle.load(_GivingWay(self._receive()))
+                data = self._receive()
+                result, error = (
+                    pickle.load(_GivingWay(data)) if len(data) > _LONG_RESULT_BYTES else pickle.loads(data)
+                )
                 break
             status = self._process.wait()
             # SIGKILL comes from outside, and says nothing about the page.
@@ -160,8 +163,7 @@ class _GivingWay(io.BytesIO):
     """
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if self.tell() >= _FRAME_BYTES:
-            time.sleep(0)
+        time.sleep(0)
         return super().read(size)
 
 

@@ -21,6 +21,11 @@ _STATUS_LINE = re.compile(rb"HTTP(?:/(\d)\.(\d))?\S*[ \t]*(\d*)[ \t]*([^\r\n]*)"
 _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _HEADER = re.compile(rb"[\r\n]([\w!#$%&'*+.^`|~-]++)[ \t]*+:[ \t]*+([^\r\n]*)")
+# Nearly every head is like this one: plain lines, one of which gives the length.
+_PLAIN_LINES = rb"(?:(?!(?i:content-length|transfer-encoding|location):)[\w-]++: [ -~]*+\r(?:\n|\Z))*+"
+_TIDY = re.compile(
+    rb"HTTP/1\.1 \d{3} [ -~]*+\r\n%s(?i:content-length): \d{1,18}\r(?:\n|\Z)%s" % (_PLAIN_LINES, _PLAIN_LINES)
+)
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+")
 _CONTROLS_AS_SPACES = bytes(32 if byte < 32 or byte == 127 else byte for byte in range(256))
 
@@ -40,6 +45,8 @@ def tidy_head(head: bytes) -> bytes:
     >>> tidy_head(b"HTTP/1.1 200\nServer : a\nno colon\nContent-Length: 5\nContent-Length: 5")
     b'HTTP/1.1 200 \r\nServer: a\r\nContent-Length: 5\r\n\r\n'
     """
+    if _TIDY.fullmatch(head):
+        return head + b"\n\r\n"
     status_line = _STATUS_LINE.match(head)
     assert status_line
     major, minor, status, phrase = status_line.groups(b"")

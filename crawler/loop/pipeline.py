@@ -8,10 +8,9 @@ from pathlib import Path
 
 from crawler.common import urls
 from crawler.common.workers import Workers, available_cores
+from crawler.loop.parsing import Batch, ReadBack, parse_and_pack, read_back
 from crawler.loop.state import CrawlState
-from crawler.parse import parsed
-from crawler.parse.parsed import ParsedCapture, Score
-from crawler.storage import repository, webbase
+from crawler.storage import repository
 from crawler.storage.capture import Capture
 from crawler.topic.focus import Scorer
 
@@ -20,9 +19,6 @@ _BATCH, _BATCH_BYTES = 32, 4 << 20  # To a worker at once.
 _MAX_WAITING_BYTES = 32 << 20
 
 _READ_BACK_BYTES = 4 << 20
-
-_Batch = list[tuple[ParsedCapture, webbase.Packed]]
-_ReadBack = tuple[list[tuple[ParsedCapture, int, int]], int | None]
 
 
 class Pipeline:
@@ -37,10 +33,10 @@ class Pipeline:
         # Nicer than a build's, or on few cores a live service's builds would fall ever further behind.
         self._workers = Workers(self._idle, nicer=15, one_large=True)
         for _ in range(self._idle):
-            self._workers.submit(_parse_and_pack, [], None)  # They load the parser while the crawl starts up.
+            self._workers.submit(parse_and_pack, [], None)  # They load the parser while the crawl starts up.
         self._waiting: deque[Capture] = deque()
         self._waiting_bytes = 0
-        self.ready: deque[asyncio.Future[_Batch]] = deque()
+        self.ready: deque[asyncio.Future[Batch]] = deque()
         self.held = 0  # Captures that were put and are not yet recorded.
 
     async def aclose(self) -> None:
@@ -63,10 +59,10 @@ class Pipeline:
         """Store first, record after: a crash in between is replayed, and loses nothing."""
         # Small batches are written together. One written alone makes room for only a few requests, and so
         # leads to another small batch.
-        taken: _Batch = []
+        taken: Batch = []
         while self.ready and len(taken) < _BATCH:
             taken += self.ready.popleft().result()
-        by_site: dict[str, _Batch] = {}
+        by_site: dict[str, Batch] = {}
         for each, packed in taken:
             by_site.setdefault(urls.site(packed.url), []).append((each, packed))
         additions = []
@@ -81,11 +77,11 @@ class Pipeline:
                 await state.record(each, offset, end)
         self.held -= len(taken)
 
-    async def read_back(self, site: str, start: int, size: int = _READ_BACK_BYTES) -> _ReadBack:
+    async def read_back(self, site: str, start: int, size: int = _READ_BACK_BYTES) -> ReadBack:
         """Parse some stored records. Return each with its offset and end, and where to go on, if anywhere."""
         path = repository.site_path(self._workspace, site)
         return await asyncio.wrap_future(
-            self._workers.submit(_read_back, path, start, start + size, self._score)
+            self._workers.submit(read_back, path, start, start + size, self._score)
         )
 
     def _feed_worker(self) -> None:
@@ -96,30 +92,14 @@ class Pipeline:
             while self._waiting and len(batch) < _BATCH and self._waiting_bytes > enough:
                 batch.append(self._waiting.popleft())
                 self._waiting_bytes -= len(batch[-1].body)
-            asyncio.wrap_future(self._workers.submit(_parse_and_pack, batch, self._score)).add_done_callback(
+            asyncio.wrap_future(self._workers.submit(parse_and_pack, batch, self._score)).add_done_callback(
                 self._parsed
             )
 
-    def _parsed(self, batch: asyncio.Future[_Batch]) -> None:
+    def _parsed(self, batch: asyncio.Future[Batch]) -> None:
         if not batch.cancelled():
             batch.exception()  # `write_batch` raises it. After `aclose`, nobody cares.
         self._idle += 1
         self._feed_worker()
         self.ready.append(batch)
         self._wake()
-
-
-def _parse_and_pack(captures: list[Capture], score: Score | None) -> _Batch:
-    batch = []
-    for capture in captures:
-        found = parsed.read(capture, score)
-        if found.relevance is not None:
-            capture.add_note("Topic", f"{found.relevance:.4f}")
-        batch.append((found, webbase.pack(capture)))
-    return batch
-
-
-def _read_back(path: Path, start: int, end: int, score: Score | None) -> _ReadBack:
-    records = (record for record in webbase.read(path, start, end) if isinstance(record, webbase.Record))
-    ours = (record for record in records if urls.address(record.capture.url) == record.capture.url)
-    return [(parsed.read(r.capture, score), r.offset, r.end) for r in ours], webbase.boundary(path, end)

@@ -23,6 +23,7 @@ MAX_REDIRECT_DELAY_S = 30  # A page that waits longer is there to be read, so it
 _MAX_DATA_ATTRIBUTES = 8  # Of those that a page's listeners go to. Each costs a pass over the tree.
 _MAX_BUTTONS = 20  # Of one form. Each repeats all its hidden fields.
 
+_FEW_LINKS = 20
 _ELEMENTS = "a, area, frame, iframe, meta, base, title, script, style, form, object, embed"
 _HANDLERS = "onclick", "onmousedown", "onmouseup", "ondblclick", "onchange", "onload"
 _SCRIPTED = ", ".join([*(f"[{name}]" for name in _HANDLERS), '[href*="javascript:" i]', "select"])
@@ -71,7 +72,6 @@ def read_document(capture: Capture) -> Document:
     """Call it under `parser_limits`."""
     encoding, html = _as_utf8(capture)
     tree = LexborHTMLParser(html, options=LexborDocumentOptions.WO_EVENTS)
-    may_navigate = any(hint in html for hint in scripts.HINTS)
     base, title = None, ""
     links: list[Written] = []
     sources: list[str] = []
@@ -87,7 +87,7 @@ def read_document(capture: Capture) -> Document:
             elif href := attributes.get("xlink:href"):
                 links.append((href, element, None))
         elif tag == "script" or tag == "style":
-            if may_navigate and tag == "script" and _is_run(attributes):
+            if tag == "script" and _is_run(attributes):
                 sources.append(element.text())
             element.decompose(recursive=False)  # Code is neither anchor nor text.
         elif tag == "meta":
@@ -114,7 +114,8 @@ def read_document(capture: Capture) -> Document:
     refresh = next((href for delay_s, href in targets if delay_s <= MAX_REDIRECT_DELAY_S), None)
     if capture.header("Set-Cookie") and any(map(_is_prompt_reload, refreshes)):
         links.append((capture.url, None, None))  # It may show another page to a visitor with the cookie.
-    jump = _add_scripted_links(tree, Scripts(sources), links) if may_navigate else None
+    code = scripts.read(sources, html, has_few_links=len(links) <= _FEW_LINKS)
+    jump = _add_scripted_links(tree, code, links) if code else None
 
     def leads_inside(href: str) -> bool:
         target = _resolve(href, base, encoding) or capture.url
@@ -160,7 +161,7 @@ def _as_utf8(capture: Capture) -> tuple[str, bytes]:
     html = capture.body if is_utf8 else text.encode()
     if (capture.content_type or "").startswith("application/xhtml+xml"):
         html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
-    if b"<noscript" in html or b"<NOSCRIPT" in html:
+    if b"</noscript" in html:
         html = _NOSCRIPT.sub(lambda noscript: _SWALLOWER.sub(b"", noscript[0]), html)
     return encoding, html
 

@@ -44,15 +44,18 @@ class Page(msgspec.Struct):
 ReadOn = Callable[[Page, Document | None], None]
 
 
-def parse(capture: Capture, read_on: ReadOn = lambda page, document: None) -> Page:
+def parse(
+    capture: Capture, read_on: ReadOn = lambda page, document: None, *, to_follow: bool = False
+) -> Page:
     """Read a 2xx answer or a redirect. Raise OverLimitError if the page defeats the parser.
 
-    `read_on` is given the result, and an HTML page's document, under the same limits.
+    `read_on` is given the result, and an HTML page's document, under the same limits. If the links are
+    only `to_follow`, their anchors are read only where they may be Thai.
     """
     if capture.ok and capture.is_html and not _is_download(capture):
         with parser_limits():
             document = read_document(capture)
-            read_on(page := _of_document(capture, document), document)
+            read_on(page := _of_document(capture, document, to_follow=to_follow), document)
         return page
     page = Page(is_challenge=not capture.is_page_or_redirect and obstacles.is_challenge(capture, None))
     if capture.status in REDIRECTS:
@@ -71,19 +74,22 @@ def _is_download(capture: Capture) -> bool:
     return (capture.header("Content-Disposition") or "").lower().startswith("attachment")
 
 
-def _of_document(capture: Capture, document: Document) -> Page:
+def _of_document(capture: Capture, document: Document, *, to_follow: bool) -> Page:
     forbidden = any(map(_forbids_following, capture.headers("X-Robots-Tag")))
     page = Page(follow=not (forbidden or any(map(_NOFOLLOW.search, document.directives))))
     page.title = _cut(document.title, page)
     if obstacles.is_challenge(capture, document):
         page.is_challenge = True  # Its links are the firewall's, and not the site's.
         return page
-    _add_links(page, document.links, document.base, document.encoding)
+    may_be_thai, links = thai.may_occur(document.html), document.links
+    if to_follow and not may_be_thai:
+        links = [(href, None, None) for href in {link.partition("#")[0]: None for link, _, _ in links}]
+    _add_links(page, links, document.base, document.encoding)
     # A script may do its work only now and then, so it sends the browser on only from a page with no choice.
     if href := document.refresh or (len(page.links.keys() - {capture.url}) == 1 and document.jump):
         with suppress(ValueError):
             page.redirect = urls.resolve(href, document.base, document.encoding)
-    if thai.may_occur(document.html):
+    if may_be_thai:
         page.thai_share = thai.share((document.tree.body or document.tree).text())
     return page
 

@@ -102,14 +102,14 @@ def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None) -> 
         if score and document:
             score(parsed, document)
 
-    found = page.parse(capture, read_on)
+    found = page.parse(capture, read_on, to_follow=True)
     parsed.is_thai = found.thai_share >= thai.MIN_SHARE
     if parsed.remark not in ("", Code.SCRIPT_SHELL):
         return
     if found.redirect != capture.url or not capture.ok:  # A page that reloads itself leads nowhere.
         parsed.redirect = found.redirect
     links = found.links
-    parsed.links = [url for url in links if url != parsed.redirect]
+    parsed.links = [url for url in links if url != parsed.redirect] if parsed.redirect else list(links)
     own = urls.origin(capture.url) + "/"
     parsed.sites = {urls.site(url) for url in links if not url.startswith(own)}
     beside_thai = [url for url in links if url.startswith(own)] if parsed.is_thai else []

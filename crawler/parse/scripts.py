@@ -10,7 +10,10 @@ or consumes what it has looked at, so the time is linear in the length of the pa
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
+from functools import lru_cache
+from typing import Self
 
 _TOKEN = re.compile(
     r"""(?=["'`/<]) (?:
@@ -58,9 +61,16 @@ _TEMPLATE = re.compile(r"\$\{|\{\{|<[?%]")
 # Functions of Dreamweaver and SharePoint, which may be defined elsewhere, and which argument is the address.
 _KNOWN_FUNCTIONS = {"MM_openBrWindow": 0, "MM_goToURL": 1, "STSNavigate": 0, "GoToPage": 0}
 _KNOWN_MENU = "MM_jumpMenu"
-HINTS = (b"location", b".open", b".navigate", b"document.write", b"MM_", b"STSNavigate", b"GoToPage")
+_HINTS = "location", ".open", ".navigate", "document.write", "MM_", "STSNavigate", "GoToPage"
+# A handler that needs no script has one of these words, and then what follows it in code. Each costs a
+# search of the whole page.
+_HANDLER_HINTS = {
+    b"location": re.compile(rb"""location(?:\s*+=|\.[hrap]|["']?[])]|&#?\w+;\]|\[|%)"""),
+    b"w.open": re.compile(rb"\.open\s*+[(%]"),
+}
 
 _MAX_CODE = 1_000_000  # Characters of a page's scripts. More could use up its time, and lose its plain links.
+_MAX_SHARED = 50_000  # Characters of scripts that are kept for the next page.
 _NEAR = 400  # Characters of a skeleton, within which a function, a variable or a menu's name is looked for.
 _MAX_PREFIX = 2000  # Characters before a menu's value, or in a string that may hold a menu's name.
 
@@ -68,9 +78,9 @@ _MAX_PREFIX = 2000  # Characters before a menu's value, or in a string that may 
 class Scripts:
     """The inline scripts of one page, and what its handlers can know of them."""
 
-    def __init__(self, sources: list[str]) -> None:
+    def __init__(self, sources: Sequence[str]) -> None:
         self._strings: dict[str, str] = {}  # By number.
-        self._code = ";\n".join(map(self._skeleton, _worth_reading(sources)))
+        self._code = ";\n".join(map(self._skeleton, sources))
         self._functions = dict(_KNOWN_FUNCTIONS)
         self._bodies: dict[str, str] = {}
         for function in _FUNCTION.finditer(self._code):
@@ -85,6 +95,12 @@ class Scripts:
         self._menus: dict[str, str] = {}  # The prefix for each word that may be the name of a menu.
         for end, target in self._own_targets:
             self._note_menu(target, self._code[max(end - _NEAR, 0) : end])
+
+    def for_one_page(self) -> Self:
+        """Return a copy, to which a page's handlers can add."""
+        own = copy(self)
+        own._strings, own._menus, own._handlers = dict(self._strings), dict(self._menus), {}
+        return own
 
     @property
     def is_unconditional(self) -> bool:
@@ -200,10 +216,30 @@ class Scripts:
         return f"({call[1]}.href=" if self._string(call[2]) == "href" else call[0]
 
 
+def read(sources: list[str], html: bytes, *, has_few_links: bool) -> Scripts | None:
+    """Read a page's scripts, unless a glance shows that neither they nor its handlers go anywhere."""
+    relevant = tuple(_worth_reading(sources))
+    starts = ((html.find(word), pattern) for word, pattern in _HANDLER_HINTS.items())
+    if not (
+        relevant
+        or any(start >= 0 and pattern.search(html, start) for start, pattern in starts)
+        # Rarer ways, and functions from a script's own file, are sought where the page may depend on them.
+        or (has_few_links and any(hint.encode() in html for hint in _HINTS))
+    ):
+        return None
+    return _shared(relevant).for_one_page() if sum(map(len, relevant)) <= _MAX_SHARED else Scripts(relevant)
+
+
+@lru_cache(maxsize=64)
+def _shared(sources: tuple[str, ...]) -> Scripts:
+    """The pages of a site mostly have the same scripts."""
+    return Scripts(sources)
+
+
 def _worth_reading(sources: list[str]) -> Iterator[str]:
     left = _MAX_CODE
     for source in sources:
-        if len(source) <= left and any(hint.decode() in source for hint in HINTS):
+        if len(source) <= left and any(hint in source for hint in _HINTS):
             left -= len(source)
             yield source
 

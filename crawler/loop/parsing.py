@@ -1,0 +1,28 @@
+"""The tasks of the crawl's workers. They lie apart, so that a worker starts without loading the loop."""
+
+from pathlib import Path
+
+from crawler.common import urls
+from crawler.parse import parsed
+from crawler.parse.parsed import ParsedCapture, Score
+from crawler.storage import webbase
+from crawler.storage.capture import Capture
+
+Batch = list[tuple[ParsedCapture, webbase.Packed]]
+ReadBack = tuple[list[tuple[ParsedCapture, int, int]], int | None]
+
+
+def parse_and_pack(captures: list[Capture], score: Score | None) -> Batch:
+    batch = []
+    for capture in captures:
+        found = parsed.read(capture, score)
+        if found.relevance is not None:
+            capture.add_note("Topic", f"{found.relevance:.4f}")
+        batch.append((found, webbase.pack(capture)))
+    return batch
+
+
+def read_back(path: Path, start: int, end: int, score: Score | None) -> ReadBack:
+    records = (record for record in webbase.read(path, start, end) if isinstance(record, webbase.Record))
+    ours = (record for record in records if urls.address(record.capture.url) == record.capture.url)
+    return [(parsed.read(r.capture, score), r.offset, r.end) for r in ours], webbase.boundary(path, end)
