@@ -6,6 +6,8 @@ well mention a domain for sale, or carry a firewall's script.
 
 import re
 
+from selectolax.lexbor import LexborNode
+
 from crawler.common import urls
 from crawler.common.domains import domain
 from crawler.parse.document import Document
@@ -62,7 +64,7 @@ def is_challenge(capture: Capture, document: Document | None) -> bool:
     marks = _CHALLENGE if document and document.links else (*_CHALLENGE, _ALSO_ON_REAL_PAGES)
     if not any(mark in markup for mark in marks):
         return False
-    return not document or len(lay_out(document.tree.body)[0]) <= _MAX_CHALLENGE_TEXT
+    return not document or _count_letters(document.tree.body) <= _MAX_CHALLENGE_TEXT
 
 
 def placeholder(url: str, redirect: str | None, document: Document | None) -> Reason:
@@ -73,9 +75,9 @@ def placeholder(url: str, redirect: str | None, document: Document | None) -> Re
         return Code.SERVER_DEFAULT
     if document is None or len(document.links) > MAX_PLACEHOLDER_LINKS:
         return ""
-    text = lay_out(document.tree.body)[0]
-    if len(text) > _MAX_PLACEHOLDER_TEXT:
+    if _count_letters(document.tree.body) > _MAX_PLACEHOLDER_TEXT:
         return ""
+    text = lay_out(document.tree.body)[0]
     if any(mark in document.html for mark in _PARKING_MARKUP) or _PARKED.search(
         f"{document.title} {text[:300]}"
     ):
@@ -89,10 +91,10 @@ def is_shell(document: Document) -> bool:
 
 
 def is_sparse(document: Document) -> bool:
-    noscripts = document.tree.css("noscript")
-    text, places = lay_out(document.tree.body, {element.mem_id for element in noscripts})
-    unseen = end_of_last = 0
-    for start, end in places.values():  # In the order of their starts. One may hold another.
-        unseen += max(end - max(start, end_of_last), 0)
-        end_of_last = max(end, end_of_last)
-    return len(text) - unseen <= _MAX_SHELL_TEXT
+    unseen = document.tree.css("noscript")  # One inside another counts twice, which does no harm.
+    return _count_letters(document.tree.body) - sum(map(_count_letters, unseen)) <= _MAX_SHELL_TEXT
+
+
+def _count_letters(element: LexborNode | None) -> int:
+    """Count all but the spaces. That is many times quicker than laying the text out."""
+    return len("".join(element.text().split())) if element else 0
