@@ -22,7 +22,7 @@ test: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
-BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links \
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases \
 	topics shapes build_large build_speed build_again build_cluster compression pagerank \
 	questions research serve_speed serve_live
 

@@ -43,6 +43,8 @@ class Code(StrEnum):
     REPEATING_QUERY = "repeating_query", "trap: repeating query"
     GROWING_QUERY = "growing_query", "trap: a query that grows at each step"
     OTHER_SPELLING = "other_spelling", "the seed has another spelling"
+    SAME_PAGE = "same_page", "another spelling of a URL that has answered"
+    IDLE_PARAMETER = "idle_parameter", "a URL that has answered differs only in an idle parameter"
     DISALLOWED = "disallowed", "disallowed by robots.txt"
     CRAWL_DELAY = "crawl_delay", "Crawl-delay over {} s"
     PAUSE = "asked_for_a_pause", "asked for a pause"
@@ -102,7 +104,7 @@ class Code(StrEnum):
     RETRYING = "retrying", "to be tried again after {}"
     BACKING_OFF = "backing_off", "its site is backing off after {}"
     IN_FLIGHT = "in_flight", "being fetched now"
-    NEARER = "found_nearer_to_a_seed", "found nearer to a seed"  # Queued only to pass its new depth on.
+    REREAD = "reread", "to be read again"  # From the repository: for a new depth, or to compare it.
 
 
 _BY_VALUE = {code.value: code for code in Code}

@@ -76,6 +76,11 @@ class Report:
     def entry(self, url: str) -> Entry | None:
         return next(self._entries("url = ?", url), None)
 
+    def same_as(self, entry: Entry) -> str | None:
+        """Return the URL that has answered for one that was skipped as its alias."""
+        is_alias = entry.reason in (Code.SAME_PAGE, Code.IDLE_PARAMETER)
+        return next(self._entries("id = ?", entry.same_as)).url if is_alias else None
+
     def site(self, id: int) -> Site:
         for row in self._db.execute("SELECT * FROM sites WHERE id = ?", (id,)):
             return Site(*row)
@@ -87,7 +92,7 @@ class Report:
 
     def fate(self, entry: Entry) -> tuple[Outcome, Reason]:
         """Tell what became of a URL, and why. For a queued one, the reason mostly lies with its site."""
-        if entry.reason == Code.NEARER:
+        if entry.reason == Code.REREAD:
             return "fetched", ""
         if entry.state > State.LEASED:
             return outcome_of(entry.state, entry.reason), entry.reason

@@ -17,6 +17,8 @@ from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.settings import BuildSettings, remember_options
 from graphbuild.snapshot import catalogue, integrity
 from graphbuild.snapshot.manifest import MANIFEST, Counts, Input, LevelCounts, Manifest, Options, sealed
+from graphbuild.stages.aliases import find_aliases
+from graphbuild.stages.aliases.files import write_aliases
 from graphbuild.stages.cache import Cache
 from graphbuild.stages.compress import compress, replace_plain
 from graphbuild.stages.levels import level_folder, move_level, write_levels
@@ -24,6 +26,7 @@ from graphbuild.stages.link import link
 from graphbuild.stages.lists import write_lists
 from graphbuild.stages.nodes import describe_nodes
 from graphbuild.stages.number import number
+from graphbuild.stages.origins import survey
 from graphbuild.stages.rank import rank
 from graphbuild.stages.read import Scanned, read
 from graphbuild.stages.url_database import write_url_database
@@ -139,21 +142,29 @@ def _write_graph(
         raise _nothing_to_build(scanned)
     numbering = number(job, runner, scanned.tables, options)
     scanned.dropped.update(numbering.dropped)
-    linked = link(job, runner, numbering)
+    origins = survey(job, runner, numbering)
+    aliased = find_aliases(job, runner, numbering, origins) if options.keep_query else None
+    del origins
+    linked = link(job, runner, numbering, has_aliases=options.keep_query)
     if not linked.nodes:
         raise _nothing_to_build(scanned)
     described = describe_nodes(job, runner, numbering, draft)
     database = runner.executor.submit(write_url_database, job, draft, linked.nodes)
+    aliases = 0
+    if aliased:
+        aliases = write_aliases(job, runner, numbering, aliased.idle, aliased.buckets, draft)
+        scanned.dropped.update(aliased.dropped)
     listed = write_lists(job, runner, numbering.shards, linked, draft)
     levels = write_levels(job, runner, len(numbering.first_node), linked.nodes, draft)
     if options.compress:
         compress(job, runner, draft, linked.nodes)
     database.result()
-    scanned.dropped.update(self_links=linked.self_links)
+    scanned.dropped.update(linked.dropped)
     counts = Counts(
         records=scanned.records,
         nodes=linked.nodes,
         hosts=levels["host"].nodes,
+        aliases=aliases,
         **described._asdict(),
         **listed._asdict(),
     )

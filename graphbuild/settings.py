@@ -9,8 +9,10 @@ from msgspec import Meta
 
 from crawler.common.errors import UsageError
 from crawler.common.files import read_json, write_json
-from graphbuild.snapshot.manifest import FORMAT, Options
+from graphbuild.snapshot.manifest import Options
 from graphbuild.tasks.memory import parse_size
+
+FORMAT = 2  # Of build.json.
 
 
 class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -19,7 +21,7 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
     name: Annotated[str | None, Meta(description="The snapshot's name (default: the date and time).")] = None
     keep_query: Annotated[
         bool | None,
-        Meta(description="Keep URLs that differ only in their query apart. The workspace remembers this."),
+        Meta(description="Keep each query that may matter, and merge aliases. The workspace remembers this."),
     ] = None
     compress: Annotated[
         bool | None,
@@ -58,17 +60,28 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
         return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%dT%H:%M:%SZ}"
 
 
+class _Choices(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """Only what a user has chosen, so that the defaults can change."""
+
+    keep_query: bool | None = None
+    compress: bool | None = None
+    as_of: None = None  # Format 1 has it.
+
+
 class _BuildFile(msgspec.Struct):
     format: int
-    options: Options
+    options: _Choices
 
 
 def remember_options(workspace: Path, settings: BuildSettings) -> Options:
     """Store the options that are given now, and complete them with those that were given before."""
     path, remedy = workspace / "build.json", "delete it and give the build's options again"
-    options = read_json(path, _BuildFile, remedy).options if path.exists() else Options()
-    choices = {name: getattr(settings, name) for name in ("keep_query", "compress")}
-    if given := {name: value for name, value in choices.items() if value is not None}:
-        options = msgspec.structs.replace(options, **given)
-        write_json(path, _BuildFile(FORMAT, options))
-    return options
+    stored = read_json(path, _BuildFile, remedy, FORMAT) if path.exists() else _BuildFile(FORMAT, _Choices())
+    choices = stored.options
+    # Format 1 stored both options when either was given. Beside `compress`, false is only its old default.
+    if stored.format == 1 and choices.compress and not choices.keep_query:
+        choices.keep_query = None
+    if given := msgspec.to_builtins(_Choices(settings.keep_query, settings.compress)):
+        choices = msgspec.structs.replace(choices, **given)
+        write_json(path, _BuildFile(FORMAT, choices))
+    return Options(**msgspec.to_builtins(choices))

@@ -42,7 +42,6 @@ def test_a_spreadsheet_of_seeds_becomes_a_graph_that_answers(web, yongyai):
     assert {row["url"]: row["anchor"] for row in backlinks} == {
         "http://a.test/": "“ข่าววันนี้”",
         "http://b.test/": "ข่าวเก่า",
-        "http://b.test/old": "",
     }
     assert yongyai.json("backlinks", "b.test/ข่าว")["rows"] == backlinks
     [best] = get("pagerank", limit=1)
@@ -108,7 +107,7 @@ def test_a_real_graph_served_as_a_web_comes_back_exactly(web, yongyai, test_data
 
     web.route("*", page)
     seed = "http://graphics.stanford.edu/"
-    yongyai("crawl", seed, "--scope", "all", "--keep-query", "--proxy", web.proxy, *QUICKLY)
+    yongyai("crawl", seed, "--scope", "all", "--proxy", web.proxy, *QUICKLY)
 
     reachable = served.subgraph({seed} | nx.descendants(served, seed))
     expected = {(source, target) for source, target in reachable.edges if source != target}

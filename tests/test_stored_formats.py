@@ -1,6 +1,7 @@
 """A workspace of an earlier release goes on working, and one of a later release is refused untouched."""
 
 import json
+import shlex
 import shutil
 import sqlite3
 import tarfile
@@ -13,11 +14,15 @@ import pytest
 
 from api.monitoring.page import page
 from api.monitoring.status import status
+from api.queries.diff import diff
 from api.workspace.remembered import with_earlier_flags
-from crawler.common.errors import FormatError, YongyaiError
+from crawler.common.errors import FormatError, UsageError, YongyaiError
 from crawler.topic.model import Topic
 from graphbuild import Graph
 from graphbuild.build import build
+from graphbuild.settings import BuildSettings, remember_options
+from graphbuild.snapshot.aliases import Alias
+from graphbuild.snapshot.manifest import Options
 from tests.support.crawling import Crawler
 
 HOME, NEWS, LATER = (
@@ -25,10 +30,11 @@ HOME, NEWS, LATER = (
     "http://a.test/%E0%B8%82%E0%B9%88%E0%B8%B2%E0%B8%A7",
     "http://a.test/later",
 )
+REDIRECT = "http://b.test/", "http://b.test/home"  # An edge in format 1, and an alias since.
 EDGES = {
     *((HOME, url) for url in (NEWS, f"{HOME}flaky", f"{HOME}private", "http://b.test/home")),
     (NEWS, HOME),
-    ("http://b.test/", "http://b.test/home"),
+    REDIRECT,
     ("http://b.test/home", f"{NEWS}?from=b"),
 }
 
@@ -78,7 +84,34 @@ def test_its_crawl_resumes_and_is_built_with_the_remembered_options(workspace, w
     assert LATER in web.requested()
     assert not {HOME, NEWS} & set(web.requested())
     assert "forward.zst" in build(workspace).files
-    assert edges(Graph.open(workspace)) == EDGES | {(LATER, HOME)}
+    assert edges(Graph.open(workspace)) == (EDGES | {(LATER, HOME)}) - {REDIRECT}
+
+
+def test_diff_gives_the_command_that_brings_its_snapshot_under_todays_rules(workspace, yongyai):
+    yongyai("build", "--name", "today")
+    with pytest.raises(UsageError) as refusal:
+        diff(Graph.open(workspace, "plain"), Graph.open(workspace, "today"))
+    yongyai(*shlex.split(str(refusal.value).split("`")[1])[1:])
+    [summary] = yongyai.json("diff", "plain-rebuilt", "today")["rows"]
+    assert summary["links_gained"] == summary["links_lost"] == 0 < summary["not_visited"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "keep_query"), [((False, False), False), ((True, False), True), ((False, True), True)]
+)
+def test_a_choice_of_format_1_is_kept_but_not_its_old_default(tmp_path, stored, keep_query):
+    options = dict(zip(("keep_query", "compress"), stored, strict=True)) | {"as_of": None}
+    (tmp_path / "build.json").write_text(json.dumps({"format": 1, "options": options}))
+    assert remember_options(tmp_path, BuildSettings()) == Options(keep_query, options["compress"])
+
+
+def test_format_2_has_its_aliases_and_its_choices(tmp_path):
+    with tarfile.open(Path(__file__).parent / "fixtures/format-2/workspace.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    graph = Graph.open(tmp_path)
+    assert edges(graph) == EDGES - {REDIRECT}
+    assert graph.alias_rows(graph.id("https://www.b.test")) == [Alias(REDIRECT[0], "permanent_redirect")]
+    assert remember_options(tmp_path, BuildSettings()) == Options(keep_query=True, compress=True)
 
 
 def test_its_crawl_flags_are_reused(workspace):
@@ -94,7 +127,7 @@ def make_newer(path):
         path.write_text("2\n")
     else:
         path.write_text(
-            json.dumps({"format": "yongyai topic" if path.suffix == ".topic" else 2, "version": 2})
+            json.dumps({"format": "yongyai topic" if path.suffix == ".topic" else 99, "version": 2})
         )
 
 

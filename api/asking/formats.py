@@ -10,11 +10,12 @@ import msgspec
 from api.asking.query import Answer
 from api.text import printable, spreadsheet_text
 from crawler.common.urls import readable_node
+from graphbuild.snapshot.aliases import Alias
 
 # A longer cell is never cut: it pushes the rest of its own line to the right.
 MAX_COLUMN_WIDTH = 72
 
-_URL_COLUMNS = ("url", "source", "target", "redirect", "path")
+_URL_COLUMNS = ("url", "source", "target", "redirect", "path", "same_as")
 _encode = msgspec.json.Encoder().encode
 
 
@@ -56,7 +57,7 @@ def _csv_cell(value: object) -> object:
     if isinstance(value, bytes):
         value = base64.b64encode(value).decode()  # As in JSON.
     elif isinstance(value, list):
-        value = " ".join(value)
+        value = " ".join(f"{item.url} ({item.reason})" if isinstance(item, Alias) else item for item in value)
     if isinstance(value, str):
         return spreadsheet_text(value)
     return str(value).lower() if isinstance(value, bool) else value
@@ -108,6 +109,10 @@ def _table_cell(column: str, value: object) -> str:
             return "yes" if value else "no"
         case float():
             return f"{value:#.5g}"
+        case Alias(url=url, reason=reason):
+            return f"{printable(readable_node(url))} ({reason.replace('_', ' ')})"
+        case list():  # A row has no room for its aliases, and `num_aliases` counts them.
+            return ""
         case str() if column in _URL_COLUMNS:
             return printable(readable_node(value))
         case str():

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from crawler.common import urls
 from crawler.common.errors import NotFoundError, UsageError
+from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import Level, LevelName
 
 Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]
@@ -17,7 +18,7 @@ _SCHEME = re.compile(r"\W*https?:", re.IGNORECASE)
 
 
 def find(graph: Level[Any, Any], text: str) -> int:
-    """The node that `text` names. Only a missing scheme is guessed; other near spellings are suggested."""
+    """The node that `text` names. Failing that, the error suggests a near spelling or the host."""
     if (id := graph.find(text)) is not None:
         return id
     address = addresses(text)[0]
@@ -25,6 +26,9 @@ def find(graph: Level[Any, Any], text: str) -> int:
     if graph.level_name != "page":
         name = urls.readable_name(urls.host(address))
         raise NotFoundError(f"the {graph.level_name} of {name} is not in graph {graph.name}; {advice}")
+    if isinstance(graph, Graph) and (host := graph.hosts.find(address)) is not None:
+        name = urls.readable_name(graph.hosts.url(host))
+        advice += f", but its host is in the graph: ask about {name} with --level host"
     for spelling in near(address):
         if (id := graph.find(spelling)) is not None:
             advice = f"did you mean {urls.readable(graph.url(id))}"

@@ -39,6 +39,10 @@ _BY_REASON: dict[Reason, str] = {
     ),
     Code.NOFOLLOW: "only the site's owner can allow it, in the page's robots tag",
     Code.OTHER_SPELLING: "ask about the seed as you gave it",
+    **dict.fromkeys(
+        (Code.SAME_PAGE, Code.IDLE_PARAMETER),
+        "the graph has the two as one page; if they are not, give this one as a seed",
+    ),
     Code.TLS_ERROR: "check the site's certificate; without --strict-tls, a broken chain is accepted",
     Code.NO_ANSWER: "crawl again with a longer --timeout",
     Code.TOO_MANY_REDIRECTS: "give the page's final address as a seed",

@@ -28,6 +28,7 @@ class Explanation(Struct):
     depth: int | None = None
     path: list[str] = []  # From a seed to the URL itself.
     code: str = ""  # The reason, for programs.
+    same_as: str | None = None  # The URL that was fetched in its place.
 
 
 def why(workspace: Path, url: Url) -> Rows[Explanation]:
@@ -64,6 +65,7 @@ def _explain(report: Report, entry: Entry) -> Explanation:
         depth=entry.depth,
         path=[step.url for step in report.path(entry)],
         code=str(reason),
+        same_as=report.same_as(entry),
     )
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 from msgspec.structs import astuple
 
 from api.asking.lookup import AtLevel, Url, find
@@ -13,9 +13,12 @@ from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.analysis.memo import keep_last
 from graphbuild.analysis.top import Ranking
 from graphbuild.ranking.pagerank import PageRank
+from graphbuild.snapshot.aliases import Alias
 from graphbuild.snapshot.graph import Graph, Node
 from graphbuild.snapshot.groups import GroupNode
 from graphbuild.snapshot.level import Level, Ranked
+
+MAX_ALIASES = 100
 
 
 class Stats(Struct):
@@ -28,10 +31,13 @@ class Stats(Struct):
     merged: int
     keep_query: bool
     created: str
+    aliases: int
 
 
 class Found(Node):
     lookup: Literal["ok"] = "ok"
+    num_aliases: int = 0
+    aliases: list[Alias] = field(default_factory=list)  # The first MAX_ALIASES.
 
 
 class FoundGroup(GroupNode):
@@ -58,7 +64,7 @@ def stats(graph: Graph, level: AtLevel = "page") -> Rows[Stats]:
     n, manifest = graph.level(level).counts, graph.manifest
     whole = manifest.counts.hosts, manifest.levels["domain"].nodes, manifest.counts.merged
     sizes = n.nodes, n.edges, n.fetched, n.dangling, *whole
-    return Rows.of([Stats(*sizes, manifest.options.keep_query, manifest.created)])
+    return Rows.of([Stats(*sizes, manifest.options.keep_query, manifest.created, manifest.counts.aliases)])
 
 
 def node(
@@ -68,14 +74,14 @@ def node(
     urls: Annotated[list[str], Meta(description="A batch of URLs.", max_length=MAX_LIMIT)] | None = None,
     level: AtLevel = "page",
 ) -> Rows[Found | FoundGroup | Missed]:
-    """A node's rank and degrees, with a page's title or the size of a host or domain."""
+    """A node's rank and degrees, with a page's title and aliases, or the size of a host or domain."""
     if [url, id, urls].count(None) != 2:
         raise UsageError("give exactly one of `url`, `id` and `urls`")
     nodes = graph.level(level)
-    kind: type[Found | FoundGroup] = Found if level == "page" else FoundGroup
+    kind = Found if level == "page" else FoundGroup
     if urls is not None:
-        return Rows.of([_batch_item(nodes, kind, text) for text in urls], kind, Missed)
-    return Rows.of([kind(*astuple(nodes.node(find(nodes, url or "") if id is None else id)))], kind)
+        return Rows.of([_batch_item(nodes, text) for text in urls], kind, Missed)
+    return Rows.of([_found(nodes, find(nodes, url or "") if id is None else id)], kind)
 
 
 def pagerank(
@@ -98,11 +104,17 @@ def pagerank(
     return Rows.of([Ranked(id, nodes.url(id), nodes.scores.item(id))], Ranked)
 
 
-def _batch_item(
-    nodes: Level[Any, Any], kind: type[Found | FoundGroup], text: str
-) -> Found | FoundGroup | Missed:
+def _found(nodes: Level[Any, Any], id: int) -> Found | FoundGroup:
+    if not isinstance(nodes, Graph):
+        return FoundGroup(*astuple(nodes.node(id)))
+    row = Found(*astuple(nodes.node(id)))
+    row.num_aliases, row.aliases = nodes.num_aliases(id), nodes.alias_rows(id, limit=MAX_ALIASES)
+    return row
+
+
+def _batch_item(nodes: Level[Any, Any], text: str) -> Found | FoundGroup | Missed:
     try:
-        return kind(*astuple(nodes.node(find(nodes, text))))
+        return _found(nodes, find(nodes, text))
     except (NotFoundError, UsageError) as error:
         return Missed(lookup=error.code, asked=printable(text), message=str(error))
 

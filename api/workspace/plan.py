@@ -34,11 +34,9 @@ class Plan(Struct, frozen=True):
         given = with_earlier_flags(typed, workspace, announce)
         settings = Settings(given, workspace)
         crawl, build, topic = settings.get(CrawlSettings), settings.get(BuildSettings), None
-        # A topic that is only remembered adds no seeds, and changes no build option.
+        # A topic that is only remembered adds no seeds.
         if crawl.topic and ("topic" in typed or "topic" not in given):
             topic = Topic.load(Path(crawl.topic).resolve())
-            if build.keep_query is None:  # The pages behind one path may be about different things.
-                build = replace(build, keep_query=True)
         return cls(workspace, crawl, build, given, settings.path, topic)
 
     @asynccontextmanager

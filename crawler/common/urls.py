@@ -2,7 +2,7 @@
 
 An *address* is what the crawler fetches: an http or https URL as the WHATWG standard parses it, in
 ASCII, without user info, fragment, session id or tracking parameters, and with its escapes in one
-spelling. A *node* is an address without its query. Unless they say otherwise, functions take addresses.
+spelling. Unless they say otherwise, functions take addresses.
 """
 
 import re
@@ -27,9 +27,13 @@ _PATH_SESSION = re.compile(
     rf";(?:{_SESSION_ID})[^/;]*|/\((?:[a-z]\([\w-]+\))*s\([0-9a-z]{{24}}\)(?:[a-z]\([\w-]+\))*\)(?=/)|/\([0-9a-z]{{24}}\)(?=/)",
     re.IGNORECASE,
 )
+# Those that say where a click came from, and WordPress's link from each comment to the form under it.
+_TRACKER = r"utm_[^=]*|(?:fb|g|d|tt|tw|y)clid|msclkid|[gw]braid|igshid|mc_[ce]id|_ga|_gl|replytocom"
 # What follows a semicolon stays, since some forums part their parameters by it.
-_NOISE_PARAMETER = re.compile(rf"(?:{_SESSION_ID})[^;]*;?|(?:fbclid|utm_[^=]*)(?:=.*|$)", re.IGNORECASE)
-_NOISE_HINT = re.compile(r"sess|utm_|fbclid|sid|zenid|cfid|cftoken|[0-9a-z]{24}")
+_NOISE_PARAMETER = re.compile(rf"(?:{_SESSION_ID})[^;]*;?|(?:{_TRACKER})(?:=.*|$)", re.IGNORECASE)
+_NOISE_HINT = re.compile(
+    r"sess|utm_|clid|clkid|braid|igshid|mc_|_g[al]|replytocom|sid|zenid|cfid|cftoken|[0-9a-z]{24}"
+)
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 # Most links need no parser: a plain host or none, then no dot segment and nothing to escape or respell.
 _PLAIN = re.compile(
@@ -134,6 +138,7 @@ def names_a_file(url: str) -> bool:
 
 
 def node(url: str) -> str:
+    """Return an address without its query, which in the paper's graph is its node."""
     return url.partition("?")[0]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from crawler.common.errors import FormatError, NotFoundError, YongyaiError
-from crawler.frontier import migration, sites
+from crawler.frontier import aliases, migration, sites
 
 FORMAT = 2
 MIN_SQLITE = 3, 24  # For upserts.
@@ -23,7 +23,8 @@ CREATE TABLE urls (             -- See queues.Entry. The id counts in order of d
     priority REAL NOT NULL,
     state INTEGER NOT NULL DEFAULT 0, reason TEXT NOT NULL DEFAULT '', attempts INTEGER NOT NULL DEFAULT 0,
     status INTEGER, date INTEGER, offset INTEGER, etag TEXT, modified TEXT,
-    growth INTEGER NOT NULL DEFAULT 0, spellings INTEGER NOT NULL DEFAULT 0, verdict TEXT NOT NULL DEFAULT ''
+    growth INTEGER NOT NULL DEFAULT 0, spellings INTEGER NOT NULL DEFAULT 0, verdict TEXT NOT NULL DEFAULT '',
+    same_as INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX queue ON urls (site, priority) WHERE state = 0;
 CREATE INDEX leases ON urls (id) WHERE state = 1;
@@ -32,6 +33,7 @@ CREATE INDEX roots ON urls (id) WHERE depth = 0;
 CREATE TABLE {sites.TABLE};
 CREATE TABLE robots (origin TEXT PRIMARY KEY, date INTEGER NOT NULL, rules TEXT NOT NULL);  -- As JSON.
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- JSON values.
+{";".join(aliases.SCHEMA)};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from crawler.common import urls
 from crawler.fetch.request import Failure, Fault, Request
+from crawler.frontier.aliases import Aliases, Question
 from crawler.frontier.health import MAX_WAIT_S, Health
 from crawler.frontier.queues import Entry, Queues, State
 from crawler.frontier.robots_cache import RobotsCache
@@ -30,7 +31,7 @@ class LookUp(NamedTuple):
 
 
 class Reread(NamedTuple):
-    """Read a stored page again, because a shorter way to it has been found."""
+    """Read a stored page again, because a shorter way to it or a possible alias of it has been found."""
 
     url: str
     offset: int
@@ -50,9 +51,10 @@ class Dispatcher:
         scope: Scope,
         health: Health,
         robots: RobotsCache,
+        aliases: Aliases,
     ) -> None:
         self._sites, self._queues, self._scope = sites, queues, scope
-        self._health, self._robots = health, robots
+        self._health, self._robots, self._aliases = health, robots, aliases
         self._best_first = settings.strategy is not None  # Or else the domains take turns.
         address_gap_s = settings.delay if settings.address_delay is None else settings.address_delay
         self._schedule = Schedule(settings.delay, address_gap_s, settings.per_host, resumed=any(sites))
@@ -187,7 +189,8 @@ class Dispatcher:
         self._sites.park(site, self._verdict(site))
         if site.parked and site.trouble:
             self._scope.leave(site)
-        return site.queued > site.leased and not site.parked and site not in self._awaiting_robots
+        is_waiting = site in self._awaiting_robots or self._aliases.is_waiting(site)
+        return site.queued > site.leased and not site.parked and not is_waiting
 
     def _verdict(self, site: Site) -> Reason:
         if (
@@ -220,18 +223,22 @@ class Dispatcher:
             if (entry := elsewhere or self._queues.head(site)) is None:
                 return None
             origin = urls.origin(entry.url)
-            if entry.reason == Code.NEARER and entry.offset is not None:
+            if entry.reason == Code.REREAD and entry.offset is not None:
                 self._queues.lease(entry)
                 return Reread(entry.url, entry.offset)
             if reason := self._scope.excludes(site, entry) or self._health.dead_origins.get(origin):
                 self._skip(entry, reason)
+            elif (questions := self._aliases.skip(entry)) is None:
+                continue
+            elif self._aliases.wait_for(site, questions):
+                return None
             elif (rules := self._robots.get(origin)) is None:
                 self._awaiting_robots.add(site)
                 return Request(f"{origin}/robots.txt", "robots", entry.depth, robots_for=origin)
             elif not rules.allow(entry.url):
                 self._skip(entry, Code.DISALLOWED)
             else:
-                return self._lease(site, entry, rules)
+                return self._lease(site, entry, rules, questions)
         self._schedule.owe_turn(site, False)
         self._consider(site)
         return None
@@ -239,7 +246,7 @@ class Dispatcher:
     def _skip(self, entry: Entry, reason: Reason) -> None:
         self._queues.move(entry, State.SKIPPED, Code.NO_SITEMAP if entry.is_guessed_sitemap else reason)
 
-    def _lease(self, site: Site, entry: Entry, rules: Rules) -> Request | None:
+    def _lease(self, site: Site, entry: Entry, rules: Rules, questions: list[Question]) -> Request | None:
         if rules.delay_s > MAX_CRAWL_DELAY_S:
             self._too_slow.add(site)
         elif rules.delay_s:
@@ -248,6 +255,7 @@ class Dispatcher:
             self._consider(site)
             return None
         self._queues.lease(entry)
+        self._aliases.ask(entry.url, questions)
         request = Request(entry.url, entry.role, entry.depth, etag=entry.etag, modified=entry.modified)
         if (spelling := self._spellings.take(entry.url)) and rules.allow(spelling):
             request.spelling = spelling

@@ -6,12 +6,17 @@ from functools import cache
 
 import msgspec
 
-from crawler.frontier import sites
+from crawler.frontier import aliases, sites
 from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Outcomes
 from crawler.reasons import Code, Reason
 
-_NEW_COLUMNS = ("growth", "INTEGER", "0"), ("spellings", "INTEGER", "0"), ("verdict", "TEXT", "''")
+_NEW_COLUMNS = (
+    ("growth", "INTEGER", "0"),
+    ("spellings", "INTEGER", "0"),
+    ("verdict", "TEXT", "''"),
+    ("same_as", "INTEGER", "0"),
+)
 # The sentences whose codes are not simply their words, joined by underscores.
 _CODES = {
     "another owner's path on a shared platform": Code.OTHER_OWNER,
@@ -24,6 +29,7 @@ _CODES = {
     "disallowed by robots.txt": Code.DISALLOWED,
     "Crawl-delay over 120 s": Code.CRAWL_DELAY.because(120),
     "blocked (HTTP 401 or 403)": Code.BLOCKED,
+    "found nearer to a seed": Code.REREAD,
     "sitemap cut: too long": Code.LONG_SITEMAP,
 }
 
@@ -41,6 +47,8 @@ def upgrade(db: sqlite3.Connection, *, in_place: bool) -> None:
         db.create_function("rules_of", 1, lambda text: msgspec.json.encode(robots.parse(text)).decode())
         db.execute("UPDATE robots SET rules = rules_of(rules)")
         db.execute("DROP TABLE sites")
+        for statement in aliases.SCHEMA:
+            db.execute(statement)
     else:
         computed = {"reason": "reason_of(reason)"} | {name: default for name, _, default in _NEW_COLUMNS}
         columns = ", ".join(f"{computed.get(name, name)} AS {name}" for name in Entry.__struct_fields__)

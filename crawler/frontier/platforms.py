@@ -7,7 +7,7 @@ _PLATFORM = re.compile(
         (?:(?:sites|docs|drive|accounts|maps|play)\.)?google\.com
         | (?:facebook|fb|instagram|twitter|x|youtube|tiktok|linkedin|pinterest|threads|reddit|flickr)\.com
         | (?:github|gitlab|medium|blockdit|canva|padlet|anyflip|fliphtml5)\.com
-        | (?:page\.)?line\.me | lin\.ee | linktr\.ee | t\.me | youtu\.be | forms\.gle | bit\.ly | goo\.gl
+        | (?:page\.)?line\.me | lin\.ee | linktr\.ee | t\.me | youtu\.be | forms\.gle
     )""",
     re.VERBOSE,
 )

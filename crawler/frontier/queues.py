@@ -20,6 +20,7 @@ Outcomes = list[tuple[tuple[int, Reason], int]]  # How many URLs have each state
 
 ON_ORIGIN = "url >= ?1 || '/' AND url < ?1 || '0'"  # SQL that the index of URLs can answer.
 _SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
+_IS_ALIAS = f"reason IN ('{Code.SAME_PAGE}', '{Code.IDLE_PARAMETER}')"
 _RECENT_URLS = 100_000
 
 
@@ -54,6 +55,7 @@ class Entry(msgspec.Struct, gc=False):
     growth: int  # Links in a row on the way here that only made the query longer.
     spellings: int  # Of a seed typed without a scheme: how many are left to try, this one included.
     verdict: Reason  # At depth 0: whether its answer leads anywhere.
+    same_as: int  # If it was skipped as an alias: the id of the URL that has answered for it.
 
     @property
     def is_guessed_sitemap(self) -> bool:
@@ -109,7 +111,7 @@ class Queues:
         if entry.state == State.SKIPPED:
             self.move(entry, State.QUEUED)
         elif entry.state == State.FETCHED and (self._exact_depths or candidate.depth == 0):
-            self.move(entry, State.QUEUED, Code.NEARER)
+            self.move(entry, State.QUEUED, Code.REREAD)
 
     def get(self, url: str) -> Entry | None:
         return self._first("url = ?", url)
@@ -169,11 +171,14 @@ class Queues:
 
     def requeue_set_aside(self, *, failed_too: bool) -> None:
         which = _SET_ASIDE if failed_too else f"{_SET_ASIDE} AND state = {State.SKIPPED}"
-        self._move_all(State.QUEUED, f"{which} AND reason != ?", Code.OTHER_SPELLING)
+        self._move_all(State.QUEUED, f"{which} AND reason != ? AND NOT {_IS_ALIAS}", Code.OTHER_SPELLING)
 
     def requeue_skipped(self, reason: Reason) -> None:
         if self.outcomes[State.SKIPPED, reason]:
             self._move_all(State.QUEUED, f"{_SET_ASIDE} AND reason = ?", reason)
+
+    def requeue_aliases(self, origin: str) -> None:
+        self._move_all(State.QUEUED, f"{ON_ORIGIN} AND {_IS_ALIAS}", origin)
 
     def requeue_all(self) -> None:
         self._move_all(State.QUEUED, f"state > {State.LEASED} AND reason != ?", Code.OTHER_SPELLING)
@@ -234,4 +239,4 @@ _SET_PRIORITY = f"""UPDATE urls SET priority = ?2
     WHERE url = ?1 AND state = 0 AND priority > {priorities.URGENT} AND NOT attempts"""
 _UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
     status = ?, date = ?, offset = ?, etag = ?, modified = ?,
-    growth = ?, spellings = ?, verdict = ? WHERE id = ?"""
+    growth = ?, spellings = ?, verdict = ?, same_as = ? WHERE id = ?"""

@@ -8,7 +8,9 @@ import re
 from collections import defaultdict
 from fnmatch import translate
 
+from crawler.aliases.detours import SHORTENERS
 from crawler.common import urls
+from crawler.common.domains import could_exist
 from crawler.fetch import guard
 from crawler.frontier import platforms, traps
 from crawler.frontier.queues import Entry
@@ -78,7 +80,9 @@ class Scope:
 
     def excludes_site(self, site: Site) -> Reason:
         """Return why a site's pages are not to be fetched, if they are not."""
-        if not self.covers(site) and (reason := self._probe_verdict(site)):
+        if not (self._settings.allow_private or site.host in self._seed_hosts or could_exist(site.host)):
+            return Code.BAD_HOST_NAME
+        if not (self.covers(site) or self.resolves(site)) and (reason := self._probe_verdict(site)):
             return reason
         entered = self._entered.get(site.domain, ())
         is_extra = site.host not in entered and site.host not in self._seed_hosts
@@ -113,8 +117,12 @@ class Scope:
             host = host.partition(".")[2]
         return host in self._seed_hosts or bool(self._seed_paths.get(platforms.platform(site.host) or ""))
 
+    def resolves(self, site: Site) -> bool:
+        """Tell whether a site is a shortener, which is asked only where the links of our pages lead."""
+        return site.vouched and site.host in SHORTENERS
+
     def is_probing(self, site: Site) -> bool:
-        if self._settings.scope != "thai" or self.covers(site):
+        if self._settings.scope != "thai" or self.covers(site) or site.host in SHORTENERS:
             return False
         return sum(twin.thai_pages for twin in self._sites.twins(site)) < PROOFS
 

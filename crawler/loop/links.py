@@ -1,5 +1,6 @@
 """What a capture adds to the queues, and in what order."""
 
+from crawler.aliases.detours import SHORTENERS
 from crawler.common import urls
 from crawler.frontier import priorities, traps
 from crawler.frontier.queues import Candidate, Entry, Queues, State
@@ -25,6 +26,8 @@ class LinkFollower:
             self.add(Candidate(url, depth, depth + priorities.SITEMAP, parent, role="sitemap"))
 
     def follow(self, entry: Entry, parsed: ParsedCapture) -> None:
+        if parsed.links and urls.host(entry.url) in SHORTENERS:
+            return  # Its own pages are no part of the web that we were asked for.
         self._drop_excess_hosts(parsed)
         self._vouch(entry, parsed)
         if entry.role == "sitemap":

@@ -15,7 +15,9 @@ ReadBack = tuple[list[tuple[ParsedCapture, int, int]], int | None]
 def parse_and_pack(captures: list[Capture], score: Score | None) -> Batch:
     batch = []
     for capture in captures:
-        found = parsed.read(capture, score)
+        # Most other pages have no alias. One that turns out to have is read again.
+        may_have_aliases = "?" in capture.url or capture.note("Depth") in ("0", "1")
+        found = parsed.read(capture, score, to_compare=may_have_aliases)
         if found.relevance is not None:
             capture.add_note("Topic", f"{found.relevance:.4f}")
         batch.append((found, webbase.pack(capture)))
@@ -25,4 +27,5 @@ def parse_and_pack(captures: list[Capture], score: Score | None) -> Batch:
 def read_back(path: Path, start: int, end: int, score: Score | None) -> ReadBack:
     records = (record for record in webbase.read(path, start, end) if isinstance(record, webbase.Record))
     ours = (record for record in records if urls.address(record.capture.url) == record.capture.url)
-    return [(parsed.read(r.capture, score), r.offset, r.end) for r in ours], webbase.boundary(path, end)
+    found = [(parsed.read(each.capture, score, to_compare=True), each.offset, each.end) for each in ours]
+    return found, webbase.boundary(path, end)

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from crawler.common import urls
 from crawler.fetch.request import Failure, Fault, Request
 from crawler.frontier import priorities
+from crawler.frontier.aliases import Aliases
 from crawler.frontier.dispatcher import Dispatcher, LookUp, Reread, Task
 from crawler.frontier.facts import Facts
 from crawler.frontier.health import Health, trouble_with
@@ -52,8 +53,9 @@ class CrawlState:
         self._focus = focus.start(db, self._queues, settings)
         self._links = LinkFollower(self._sites, self._queues, self._scope, self._focus)
         self._bare_seeds, self._doors = BareSeeds(self._queues, self._links), CookieDoors(self._queues)
+        self._aliases = Aliases(db, self._sites, self._queues, exact_depths=settings.max_depth is not None)
         self._dispatcher = Dispatcher(
-            settings, self._sites, self._queues, self._scope, self._health, self._robots
+            settings, self._sites, self._queues, self._scope, self._health, self._robots, self._aliases
         )
         self._refreshing = settings.refresh
         self._began_at: int | None = None  # Until then, what is recorded was fetched by earlier runs.
@@ -80,6 +82,7 @@ class CrawlState:
         if self._refreshing and self._refreshed is None:
             self._refreshed = 0
             self._robots.clear()
+            self._aliases.forget_contents()
             self._queues.requeue_all()
 
     def end(self, ending: Ending) -> None:
@@ -116,6 +119,7 @@ class CrawlState:
             await self._record_robots(origin, parsed)
         else:
             await self._record_page(site, parsed, offset)
+            self._aliases.release(capture.url)
         await self._give_way()
 
     async def record_failure(self, request: Request, failure: Failure) -> None:
@@ -125,6 +129,7 @@ class CrawlState:
                 self._bare_seeds.fail_origin(self._sites.of(request.robots_for), request.robots_for)
             self._dispatcher.end_robots(request.robots_for)
             return
+        self._aliases.release(request.url)
         entry = self._queues[request.url]
         if failure.fault is Fault.NONE:
             self._queues.move(entry, State.QUEUED)
@@ -261,6 +266,8 @@ class CrawlState:
         for part in parsed.slices():
             self._links.follow(entry, part)
             await self._give_way()
+        if entry.role == "page":
+            self._aliases.learn(entry, parsed.fingerprint, parsed.hop)
 
     async def _give_way(self) -> None:
         """Let the event loop answer queries. The caller owns the database, so nothing is committed."""

@@ -17,8 +17,9 @@ from crawler.storage.capture import Capture
 
 MAX_LINKS = 5  # Of a challenge.
 MAX_PLACEHOLDER_LINKS = 40
+MAX_SHELL_TEXT = 300  # In characters, as the two below are.
 
-_MAX_CHALLENGE_TEXT, _MAX_PLACEHOLDER_TEXT, _MAX_SHELL_TEXT = 1200, 4000, 300  # In characters.
+_MAX_CHALLENGE_TEXT, _MAX_PLACEHOLDER_TEXT = 1200, 4000
 _REFUSALS = 401, 403, 405, 429, 503
 _READ_BYTES = 64 << 10
 _CHALLENGE_HEADERS = "cf-mitigated", "x-amzn-waf-action", "x-vercel-mitigated", "sg-captcha"
@@ -92,7 +93,7 @@ def is_shell(document: Document) -> bool:
 
 def is_sparse(document: Document) -> bool:
     unseen = document.tree.css("noscript")  # One inside another counts twice, which does no harm.
-    return _count_letters(document.tree.body) - sum(map(_count_letters, unseen)) <= _MAX_SHELL_TEXT
+    return _count_letters(document.tree.body) - sum(map(_count_letters, unseen)) <= MAX_SHELL_TEXT
 
 
 def _count_letters(element: LexborNode | None) -> int:

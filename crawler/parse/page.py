@@ -1,4 +1,4 @@
-"""What a capture says: its title, its links and how much of it is Thai."""
+"""What a capture says: its title, its links, how much of it is Thai, and what tells it from other pages."""
 
 import re
 from collections.abc import Callable
@@ -7,7 +7,10 @@ from functools import lru_cache
 
 import msgspec
 
+from crawler.aliases.comparison import MISSING, Fingerprint
+from crawler.aliases.spelling import ORIGIN, differing_traits
 from crawler.common import urls
+from crawler.common.domains import domain
 from crawler.parse import obstacles, thai
 from crawler.parse.document import (
     AGENT,
@@ -18,14 +21,25 @@ from crawler.parse.document import (
     read_refresh,
     refresh_headers,
 )
+from crawler.parse.fingerprint import fingerprint
 from crawler.parse.text import anchor_of
-from crawler.storage.capture import REDIRECTS, Capture
+from crawler.storage.capture import REDIRECTS, Capture, escape_raw_bytes
+from crawler.storage.precedence import INCONCLUSIVE
 
 MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
 
 _PAGE_RELATIVE = re.compile(r"[\x00- ]*+(?:https?:)?[\x00- ]*+(?:\?|$)", re.I)
 _NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
 _ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
+_CANONICAL_HEADER = re.compile(r"""<([^<>]*)>\s*;\s*rel\s*=\s*["']?canonical\b""", re.I)
+# An e-mail address or a piece of script, written so that it looks like a path or a host.
+_NO_PAGE = re.compile(
+    r"""\s*(?:https?:)?/{0,2}(?:
+        [\w.+-]++@(?:[\w-]++\.)++(?!(?:png|jpe?g|gif|webp|svg|html?|php|aspx?|pdf|js|css)$)[a-z]{2,}/?\s*$
+        | mail\ ?to\W | javascript(?:[:;(]|\.void) | void\( )
+    | .*?(?:/cdn-cgi/l/email-protection | /mailto:.*@ | \{\{ | \$\{ | <[?%])""",
+    re.I | re.VERBOSE,
+)
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
 
 
@@ -39,6 +53,9 @@ class Page(msgspec.Struct):
     redirect: str | None = None  # The link that a browser follows by itself.
     follow: bool = True  # False if the page asks robots not to follow its links.
     is_challenge: bool = False  # A firewall asks for proof that we are no robot.
+    fingerprint: Fingerprint | None = Fingerprint()  # None if it was not asked for.
+    canonical: str | None = None  # The address that it calls its own, if that is in its domain.
+    hop: int = 0  # The traits in which `redirect` differs from its address, if it differs in nothing else.
 
 
 ReadOn = Callable[[Page, Document | None], None]
@@ -50,7 +67,7 @@ def parse(
     """Read a 2xx answer or a redirect. Raise OverLimitError if the page defeats the parser.
 
     `read_on` is given the result, and an HTML page's document, under the same limits. If the links are
-    only `to_follow`, their anchors are read only where they may be Thai.
+    only `to_follow`, a page gets no fingerprint, and its anchors are read only where they may be Thai.
     """
     if capture.ok and capture.is_html and not _is_download(capture):
         with parser_limits():
@@ -61,6 +78,9 @@ def parse(
     if capture.status in REDIRECTS:
         page.redirect = capture.location
         page.links, page.bad_links = ({page.redirect: ""}, 0) if page.redirect else ({}, 1)
+        page.hop = differing_traits(capture.url, page.redirect) if page.redirect else 0
+    elif capture.status >= 400 and capture.status not in INCONCLUSIVE:
+        page.fingerprint = Fingerprint(MISSING)
     elif capture.ok:
         for _, href in filter(None, map(read_refresh, refresh_headers(capture))):
             _add_links(page, [(href, None, None)], capture.url, "utf-8")
@@ -89,9 +109,30 @@ def _of_document(capture: Capture, document: Document, *, to_follow: bool) -> Pa
     if href := document.refresh or (len(page.links.keys() - {capture.url}) == 1 and document.jump):
         with suppress(ValueError):
             page.redirect = urls.resolve(href, document.base, document.encoding)
-    if may_be_thai:
-        page.thai_share = thai.share((document.tree.body or document.tree).text())
+    # A page that sends us on to `/index.php` may be a splash page, unlike one that sends it to https.
+    if page.redirect and not (traits := differing_traits(capture.url, page.redirect)) & ~ORIGIN:
+        page.hop = traits
+    text = ""
+    if may_be_thai or not to_follow:
+        text = (document.tree.body or document.tree).text(separator="\0", strip=True, skip_empty=True)
+        page.thai_share = thai.share(text) if may_be_thai else 0.0
+    if to_follow:
+        page.fingerprint = None
+    elif not capture.is_broken_off:
+        page.fingerprint = fingerprint(capture.url, document, text, page.links, may_be_thai=may_be_thai)
+        page.canonical = _canonical(capture, document)
     return page
+
+
+def _canonical(capture: Capture, document: Document) -> str | None:
+    element = document.tree.head and document.tree.head.css_first("link[rel~=canonical i]")
+    header = _CANONICAL_HEADER.search(",".join(capture.headers("Link")))
+    href = element.attributes.get("href") if element else header and escape_raw_bytes(header[1])
+    with suppress(ValueError):
+        if href and (url := urls.resolve(href, document.base, document.encoding)):
+            own, named = urls.host(capture.url), urls.host(url)
+            return url if own == named or domain(own) == domain(named) else None
+    return None
 
 
 def _forbids_following(robots_tag: str) -> bool:
@@ -114,7 +155,11 @@ def _add_links(page: Page, links: list[Written], base: str, encoding: str) -> No
         target = in_directory.get(href) or on_this_site.get(href) or on_this_page.get(href)
         if target is None:
             try:
-                target = urls.resolve(href, base, encoding) or _OTHER_SCHEME
+                is_odd = (
+                    "@" in href or "(" in href or ";" in href or "{" in href or "<" in href or "-cgi/" in href
+                )
+                is_no_page = is_odd and _NO_PAGE.match(href)
+                target = _OTHER_SCHEME if is_no_page else urls.resolve(href, base, encoding) or _OTHER_SCHEME
             except ValueError:
                 target = _MALFORMED
             if href.startswith(("/", "http://", "https://")):

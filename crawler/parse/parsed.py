@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
+from crawler.aliases.comparison import Fingerprint
+from crawler.aliases.detours import unwrapped
 from crawler.common import urls
 from crawler.common.errors import YongyaiError
 from crawler.common.workers import OverLimitError, limits
@@ -31,6 +33,8 @@ class ParsedCapture(msgspec.Struct, gc=False):
     leads_inside: bool = False  # It links to another page of its own host.
     is_sparse: bool = False  # It is a front door with few links and next to no text.
     looks_whole: bool = False  # Its HTML comes to an end, whatever its length was said to be.
+    fingerprint: Fingerprint | None = Fingerprint()  # These two are as in `Page`.
+    hop: int = 0
     remark: Reason = ""  # Why it leads nowhere, or not all of it was read.
 
     def slices(self) -> Iterator["ParsedCapture"]:
@@ -55,7 +59,7 @@ class ParsedCapture(msgspec.Struct, gc=False):
 Score = Callable[[ParsedCapture, Document], None]  # Fills in what a page means for the topic.
 
 
-def read(capture: Capture, score: Score | None) -> ParsedCapture:
+def read(capture: Capture, score: Score | None, *, to_compare: bool = False) -> ParsedCapture:
     """A capture that cannot be read is stored like any other, so it must never stop a crawl or a recovery."""
     head = msgspec.structs.replace(capture, body=b"")
     parsed = ParsedCapture(head, looks_whole=capture.body[-100:].rstrip().lower().endswith(b"</html>"))
@@ -65,7 +69,7 @@ def read(capture: Capture, score: Score | None) -> ParsedCapture:
         elif capture.ok and capture.role == "sitemap":
             _read_sitemap(capture, parsed)
         else:
-            _read_page(capture, parsed, score)
+            _read_page(capture, parsed, score, to_compare=to_compare)
     except OverLimitError:
         return ParsedCapture(head, remark=Code.DEFEATED_PARSER)
     except YongyaiError:  # Such as a topic model that has gone, for which the capture is not to blame.
@@ -89,7 +93,7 @@ def _read_sitemap(capture: Capture, parsed: ParsedCapture) -> None:
     parsed.sites = set(map(urls.site, parsed.links)) - {urls.site(capture.url)}
 
 
-def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None) -> None:
+def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None, *, to_compare: bool) -> None:
     def read_on(found: page.Page, document: Document | None) -> None:
         host, parsed.is_html = urls.host(capture.url), document is not None
         parsed.leads_inside = any(
@@ -102,13 +106,16 @@ def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None) -> 
         if score and document:
             score(parsed, document)
 
-    found = page.parse(capture, read_on, to_follow=True)
+    found = page.parse(capture, read_on, to_follow=not to_compare)
+    parsed.fingerprint, parsed.hop = found.fingerprint, found.hop
     parsed.is_thai = found.thai_share >= thai.MIN_SHARE
     if parsed.remark not in ("", Code.SCRIPT_SHELL):
         return
     if found.redirect != capture.url or not capture.ok:  # A page that reloads itself leads nowhere.
-        parsed.redirect = found.redirect
+        parsed.redirect = found.redirect and unwrapped(found.redirect)
     links = found.links
+    if "=http" in "".join(links):
+        links = {unwrapped(url): anchor for url, anchor in links.items()}
     parsed.links = [url for url in links if url != parsed.redirect] if parsed.redirect else list(links)
     own = urls.origin(capture.url) + "/"
     parsed.sites = {urls.site(url) for url in links if not url.startswith(own)}

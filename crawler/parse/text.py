@@ -10,18 +10,22 @@ _INLINE = {
     "q", "s", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "wbr", "-comment",
 }  # fmt: skip
 _MARK = "\0"  # No parsed text holds it.
+_BLANK = f"{_MARK} \t\r\n"
 
 Places = dict[int, list[int]]  # Where an element starts and stops in a text, by its `mem_id`.
 
 
 def line_of(element: LexborNode) -> str:
-    """Return the text of a title or a link, with single spaces."""
+    """Return the text of an element that holds no others, with single spaces."""
     return " ".join(element.text().split())
 
 
 def anchor_of(link: LexborNode) -> str:
     """Return a link's text, or else that of its first image or button that has any."""
-    if text := line_of(link):
+    text = link.text(separator=_MARK)
+    if _MARK in text and _MARK in (text := text.strip(_BLANK)):  # Only then can an element part two words.
+        text = lay_out(link)[0]
+    if text := " ".join(text.split()):
         return text
     for image in link.css("img[alt], area[alt], input[alt], input[type=button i], input[type=submit i]"):
         if words := (image.attributes.get("alt") or image.attributes.get("value") or "").split():

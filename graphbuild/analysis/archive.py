@@ -53,19 +53,21 @@ class Archive:
                     yield other
 
     def credited(self, address: str) -> int | None:
-        """The node for which a link counts: the one at the end of any permanent redirects."""
+        """The node for which a link counts. Without aliases, that at the end of any permanent redirects."""
+        if self._graph.manifest.has_aliases:
+            return self._graph.node_of(address)
         chain = [address]
         while (capture := self.of_address(chain[-1])) and capture.status in PERMANENT_REDIRECTS:
             if (following := capture.location) is None:
                 break
             if following in chain:
-                return self._graph.find(address)
+                return self._graph.named(address)
             chain.append(following)
-        return self._graph.find(chain[-1])
+        return self._graph.named(chain[-1])
 
     def of_address(self, address: str) -> Capture | None:
         """The capture of an address, query and all."""
-        if (id := self._graph.find(address)) is None or (first := self._first(id)) is None:
+        if (id := self._graph.named(address)) is None or (first := self._first(id)) is None:
             return None
         if first.url == address:
             return first

@@ -25,7 +25,7 @@ def _of_edge(graph: Graph, archive: Archive, source: int, target: int) -> Surrou
     for capture in archive.captures(source):
         if capture.status in REDIRECTS:
             address = None if anchor else capture.location
-            if address and (graph.find(address) == target or archive.credited(address) == target):
+            if address and (graph.named(address) == target or archive.credited(address) == target):
                 return "", "", "a redirect"
         elif capture.ok and capture.is_html:
             try:
@@ -43,7 +43,7 @@ def _of_edge(graph: Graph, archive: Archive, source: int, target: int) -> Surrou
 
 def _choose(links: list[PlacedLink], graph: Graph, archive: Archive, target: int) -> PlacedLink | None:
     """The first link that counts for the target. Redirects are read only when there is doubt."""
-    direct = [link for link in links if graph.find(link.address) == target]
+    direct = [link for link in links if graph.named(link.address) == target]
     if len({link.address for link in direct}) == 1:
         return direct[0]
     return next((link for link in direct + links if archive.credited(link.address) == target), None)

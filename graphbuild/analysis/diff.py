@@ -1,5 +1,6 @@
 """What changed between two snapshots. Both number their nodes in one URL order, so ids map monotonically."""
 
+import shlex
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,7 +13,7 @@ from graphbuild.analysis.memo import once
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import find_row
 from graphbuild.storage.adjacency import Block
-from graphbuild.storage.columns import CAPTURE, UNLINKED_FILE, Array, map_column
+from graphbuild.storage.columns import CAPTURE, UNLINKED_FILE, AliasReason, Array, map_column
 
 CHUNK_URLS = 1 << 16
 MAX_MOVES = 10_000
@@ -23,16 +24,17 @@ _STATUSES = {
     "redirected": (300, 301, 302, 303, 307, 308),
     "revisited": (304,),
 }
+_REDIRECTS = {AliasReason.PERMANENT_REDIRECT: 301, AliasReason.TEMPORARY_REDIRECT: 302}
 
 
 class Diff:
     """`pages` are the old ids of OLD's fetched pages, and `fates` their places in FATES."""
 
     def __init__(self, old: Graph, new: Graph) -> None:
-        if old.manifest.options.keep_query != new.manifest.options.keep_query:
+        if _rules(old) != _rules(new):
             raise UsageError(
-                f"only one of graphs {old.name} and {new.name} was built with --keep-query, so their URLs "
-                "do not compare; build one again as the other was, with --as-of for its date"
+                f"graphs {old.name} and {new.name} tell pages apart by different rules, so their URLs do not "
+                f"compare; {_remedy(old, new)}"
             )
         key = "diff", [file.sha256 for file in old.manifest.files.values()]
         found = once(new, key, lambda: _compare(old, new))
@@ -62,6 +64,25 @@ class OwnLinks:
         return pairs
 
 
+def _rules(graph: Graph) -> tuple[bool, bool]:
+    return graph.manifest.options.keep_query, graph.manifest.has_aliases
+
+
+def _remedy(*graphs: Graph) -> str:
+    """The command that makes one of the graphs again from the same captures, by the other's rules."""
+    # Queries without aliases can no longer be built.
+    stale, model = sorted(graphs, key=lambda graph: (_rules(graph) != (True, False), graph.manifest.created))
+    name = f"{stale.name}-rebuilt"
+    words = ["yongyai", "build"]
+    if not all(file.path.startswith("repository/") for file in stale.inputs):
+        words += [str(stale.workspace / file.path) for file in stale.inputs]
+    words += ["--keep-query" if model.manifest.options.keep_query else "--no-keep-query"]
+    words += ["--as-of", stale.manifest.options.as_of or stale.manifest.created, "--name", name]
+    return (
+        f"run `{shlex.join([*words, '-d', str(stale.workspace)])}`, and use {name} in place of {stale.name}"
+    )
+
+
 def _compare(old: Graph, new: Graph) -> dict[str, Array]:
     to_new, to_old = _match(old, new)
     pages, fetched = (graph.flagged(["fetched"], 0, graph.num_nodes) for graph in (old, new))
@@ -71,6 +92,15 @@ def _compare(old: Graph, new: Graph) -> dict[str, Array]:
             after[["date", "status", "offset"]][row] = date, status, before["offset"][row]
             after["fetched"][row] = 200 <= status < 300
     fates, statuses = _fates(before, after)
+    kept = [to_new[pages]]
+    for row in np.flatnonzero(to_new[pages] < 0).tolist() if new.aliases else ():
+        if alias := new.aliases and new.aliases.find(old.url(pages.item(row))):
+            id, reason = alias
+            fates[row] = FATES.index("redirected" if reason in _REDIRECTS else "revisited")
+            statuses[row] = _REDIRECTS.get(reason, 200)
+            kept += (
+                [] if reason in _REDIRECTS else [np.array([id])]
+            )  # It is the same page under another name.
     with ThreadPoolExecutor(2) as threads:
         lost, gained = threads.map(_count_own_edges, (old, new), (new, old), (to_new, to_old))
     return {
@@ -79,7 +109,7 @@ def _compare(old: Graph, new: Graph) -> dict[str, Array]:
         "pages": pages,
         "fates": fates,
         "statuses": statuses,
-        "gained": fetched[~np.isin(fetched, to_new[pages], kind="table")],
+        "gained": fetched[~np.isin(fetched, np.concatenate(kept), kind="table")],
         "moves": _moves(old, new, to_old),
         "lost_blocks": lost,
         "gained_blocks": gained,
@@ -131,7 +161,7 @@ def _unlinked(old: Graph, new: Graph) -> Iterator[tuple[int, int, int]]:
     if UNLINKED_FILE in new.manifest.files:
         with (new.folder / UNLINKED_FILE).open() as lines:
             for url, date, status in (line.split("\t") for line in lines):
-                if (id := old.find(url)) is not None:
+                if (id := old.named(url)) is not None:
                     yield id, int(date), int(status)
 
 

@@ -83,7 +83,7 @@ def run(graph: Graph, split: Split, topic: Path, strategy: Strategy, budget: int
     found: set[int | None] = set()
     harvest = 0
     for pages, url in enumerate(replay(graph, list(map(graph.url, split.seeds)), topic, strategy, budget), 1):
-        id = graph.find(url)
+        id = graph.named(url)
         harvest += id in split.relevant
         if id in split.targets:
             found.add(id)

@@ -19,18 +19,25 @@ _NOT_STORED = Failure(Code.NOT_STORED, Fault.LASTING)
 
 
 class _ArchiveFetcher:
-    """The snapshot's pages and redirects are the whole web: any other URL is dropped, and costs no fetch."""
+    """The snapshot's pages are the whole web. An alias redirects, and any other URL costs no fetch."""
 
     concurrency = 1
 
     def __init__(self, graph: Graph) -> None:
-        self._archive = Archive(graph)
+        self._graph, self._archive = graph, Archive(graph)
         self.fetched: list[str] = []
 
     async def fetch(self, request: Request) -> Capture | Failure:
         if request.robots_for:  # The crawl that stored the pages has obeyed the real one.
             return Capture(request.url, int(time.time()), 404, b"HTTP/1.1 404 Not Found", b"")
         capture = self._archive.of_address(request.url)
+        if capture is None and (id := self._graph.node_of(request.url)) not in (
+            None,
+            self._graph.named(request.url),
+        ):
+            assert id is not None
+            head = f"HTTP/1.1 301 Alias\r\nLocation: {self._graph.url(id)}".encode()
+            capture = Capture(request.url, int(time.time()), 301, head, b"")
         if not (capture and capture.is_page_or_redirect):
             return _NOT_STORED
         self.fetched.append(request.url)

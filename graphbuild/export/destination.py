@@ -9,9 +9,10 @@ import msgspec
 
 from crawler.common.errors import FormatError, UsageError
 from crawler.common.files import read_json, replacing, sync, write_json
-from graphbuild.snapshot.manifest import FORMAT, MANIFEST
+from graphbuild.snapshot.manifest import MANIFEST
 
 RECEIPT = ".yongyai-export.json"
+_RECEIPT_FORMAT = 1
 
 
 class _Receipt(msgspec.Struct):
@@ -35,7 +36,7 @@ def draft_folder(path: Path) -> Iterator[Path]:
         scratch = Path(name)
         (draft := scratch / "new").mkdir()
         yield draft
-        write_json(draft / RECEIPT, _Receipt(FORMAT, sorted(file.name for file in draft.iterdir())))
+        write_json(draft / RECEIPT, _Receipt(_RECEIPT_FORMAT, sorted(file.name for file in draft.iterdir())))
         for file in draft.iterdir():
             sync(file)
         _check_replaceable(path)  # Something may have been saved there meanwhile.

@@ -13,6 +13,7 @@ from berkeleydb import db
 from crawler.common import urls
 from crawler.common.errors import FormatError, UsageError
 from graphbuild.snapshot import integrity
+from graphbuild.snapshot.aliases import Alias, Aliases
 from graphbuild.snapshot.catalogue import cache_of, locate
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
@@ -93,6 +94,7 @@ class Graph(Level[Node, Link]):
         retried = ATTEMPTS_FILE in self.manifest.files
         self.attempts = map_column(folder / ATTEMPTS_FILE, ATTEMPT) if retried else np.empty(0, ATTEMPT)
         self.titles = Strings(folder, "titles", len(self.captured))
+        self.aliases = Aliases(folder) if manifest.has_aliases else None
         self._ids = db.DB()
         self._ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.
         try:
@@ -109,11 +111,11 @@ class Graph(Level[Node, Link]):
 
     @cached_property
     def hosts(self) -> GroupGraph:
-        return GroupGraph(self.folder, self.manifest, "host")
+        return GroupGraph(self.folder, self.manifest, "host", self.aliases)
 
     @cached_property
     def domains(self) -> GroupGraph:
-        return GroupGraph(self.folder, self.manifest, "domain")
+        return GroupGraph(self.folder, self.manifest, "domain", self.aliases)
 
     def level(self, name: LevelName) -> Level[Any, Any]:
         if name == "page":
@@ -123,17 +125,35 @@ class Graph(Level[Node, Link]):
         return self.hosts if name == "host" else self.domains
 
     def find(self, url: str) -> int | None:
-        """The id of a URL as people paste it. Without a scheme, the fetched or else better-ranked one."""
-        address = urls.pasted(url)
-        if address is None:
+        """The id of a URL in any spelling. If only a scheme parts two, the fetched or better-ranked one."""
+        if (address := urls.pasted(url)) is None:
             return None
-        if not self.manifest.options.keep_query:
-            address = urls.node(address)
         if url.lstrip().lower().startswith(("http:", "https:")):
-            return self._look_up(address)
-        rest = address.partition(":")[2]
-        found = [id for scheme in ("https", "http") if (id := self._look_up(f"{scheme}:{rest}")) is not None]
-        return max(found, key=lambda id: (self.node(id).fetched, self.scores[id]), default=None)
+            id = self.node_of(address)
+        else:
+            rest = address.partition(":")[2]
+            found = [
+                id for scheme in ("https", "http") if (id := self.node_of(f"{scheme}:{rest}")) is not None
+            ]
+            id = max(found, key=lambda id: (self.node(id).fetched, self.scores[id]), default=None)
+        return self.aliases.guess(address, self.node_of) if id is None and self.aliases else id
+
+    def node_of(self, address: str) -> int | None:
+        """The id of an address that the build has met, as a node or as an alias."""
+        id = self.named(address)
+        return self.aliases.node_of(address) if id is None and self.aliases else id
+
+    def named(self, address: str) -> int | None:
+        """The id of the node whose own URL an address is. In the paper's graph, its query is left out."""
+        value = self._ids.get((address if self.manifest.options.keep_query else urls.node(address)).encode())
+        return None if value is None else int.from_bytes(value, "little")
+
+    def num_aliases(self, id: int) -> int:
+        return self.aliases.count(self._checked(id)) if self.aliases else 0
+
+    def alias_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Alias]:
+        """A node's other addresses, in the order of URLs. There are `num_aliases(id)` rows."""
+        return self.aliases.of_node(self._checked(id), window(offset, limit)) if self.aliases else []
 
     def num_anchors(self, id: int) -> int:
         return len(self.anchors[self._checked(id)])
@@ -219,7 +239,3 @@ class Graph(Level[Node, Link]):
         counts = self.anchors[id][window(offset, limit)].tolist()
         first = self.anchors.offsets[id] + offset
         return [Anchor(self.texts[row], *pair) for row, pair in enumerate(counts, first)]
-
-    def _look_up(self, url: str) -> int | None:
-        value = self._ids.get(url.encode())
-        return None if value is None else int.from_bytes(value, "little")

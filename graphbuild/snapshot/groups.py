@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from crawler.common import urls
+from graphbuild.snapshot.aliases import Aliases
 from graphbuild.snapshot.level import Flag, Level, LevelName, window
 from graphbuild.snapshot.manifest import Manifest
 from graphbuild.storage.columns import GROUP, PAGE_RANGE, Array, Lists, map_column
@@ -49,8 +50,9 @@ class GroupGraph(Level[GroupNode, GroupLink]):
 
     link_type = GroupLink
 
-    def __init__(self, folder: Path, manifest: Manifest, level: LevelName) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, level: LevelName, aliases: Aliases | None) -> None:
         super().__init__(folder, manifest, level)
+        self._aliases = aliases
         n = self.num_nodes
         self.groups = map_column(folder / f"{level}.groups.bin", GROUP)
         self.out_links = Lists(folder, f"{level}.out_links", n, "<u4")
@@ -69,7 +71,10 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         if id is None and self.level_name == "domain":
             from crawler.common.domains import domain  # The list of suffixes takes long to load.
 
-            return self._look_up(domain(host))
+            id = self._look_up(domain(host))
+        if id is None and self._aliases:  # A site that has moved has no page of its own left.
+            page = self._aliases.guess(address, self._aliases.node_of)
+            return None if page is None else int(self.of_pages(np.array([page]))[0])
         return id
 
     def of_pages(self, pages: Array) -> Array:

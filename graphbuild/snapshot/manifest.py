@@ -12,19 +12,17 @@ from crawler.common.errors import FormatError
 from crawler.common.files import read_json
 from graphbuild.storage import REMEDY
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 # A reader might use such a file unchecked. Any other stray one, like Thumbs.db, does no harm.
-_DATA_FILE = re.compile(r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|inputs\.json")
+_DATA_FILE = re.compile(r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|(?:inputs|idle)\.json")
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The build options that a workspace remembers."""
-
-    keep_query: bool = False
+    keep_query: bool = True
     compress: bool = False
-    as_of: str | None = None  # ISO 8601, UTC. Unlike the others, it is not remembered.
+    as_of: str | None = None  # ISO 8601, UTC
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -35,6 +33,7 @@ class Counts(msgspec.Struct, frozen=True):
     dangling: int
     hosts: int
     merged: int  # pages that share their node with another page
+    aliases: int = 0
 
 
 class LevelCounts(msgspec.Struct, frozen=True):
@@ -81,6 +80,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     pagerank: Convergence  # of the pages, or else of a level that did not converge
     files: dict[str, File]
     seal: str | None = None  # See `_seal`. The format does not require one.
+
+    @property
+    def has_aliases(self) -> bool:
+        """In format 1, `keep_query` only kept the queries."""
+        return self.format > 1 and self.options.keep_query
 
 
 def sealed(manifest: Manifest) -> Manifest:

@@ -115,7 +115,7 @@ def checksum(path: Path, start: int = 0, end: int = 2**62) -> int:
 @cache
 def parser_version() -> str:
     """A digest of the code and the libraries that decide what a record gives."""
-    folders = [Path(crawler.__path__[0], name) for name in ("common", "parse", "seeds", "storage")]
+    folders = [Path(crawler.__path__[0], name) for name in ("aliases", "common", "parse", "seeds", "storage")]
     folders += [Path(graphbuild.__path__[0], name) for name in ("readers", "stages", "storage", "tasks")]
     files = [file for folder in folders for file in sorted(folder.glob("*.py"))]
     libraries = "ada-url", "chardet", "publicsuffixlist", "selectolax", "w3lib", "warcio"

@@ -3,15 +3,17 @@
 Each shard writes a *run*: its distinct edges as sorted keys of (target, source).
 """
 
+from collections import Counter
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from crawler.storage.capture import PERMANENT_REDIRECTS
+from crawler.storage.capture import PERMANENT_REDIRECTS, REDIRECTS
 from graphbuild.stages.number import Numbering
+from graphbuild.stages.origins import are_real
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES
-from graphbuild.storage.columns import Array
+from graphbuild.storage.columns import LISTED, Array
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle, gather
 from graphbuild.tasks.job import Job, Runner
@@ -20,7 +22,7 @@ from graphbuild.tasks.job import Job, Runner
 class Linked(NamedTuple):
     nodes: int
     target_samples: list[int]
-    self_links: int
+    dropped: Counter[str]
 
 
 class Edges(NamedTuple):
@@ -44,12 +46,16 @@ class Edges(NamedTuple):
         return Edges(self.key[chosen], self.address[chosen], self.text[chosen], nofollow)
 
 
-def link(job: Job, runner: Runner, numbering: Numbering) -> Linked:
-    """Write the runs, and `ids`: for each provisional number, how many nodes come before it."""
+def link(job: Job, runner: Runner, numbering: Numbering, *, has_aliases: bool) -> Linked:
+    """Write the runs, and `ids`: for each provisional number, how many nodes come before it.
+
+    The paper's graph has no alias table. There, a link to a permanent redirect counts for where it ends.
+    """
     shards = [numbering] * numbering.shards
-    runner.run("Following redirects", partial(_find_redirects, job), shards)
-    _follow_redirects(job, numbering.shards)
-    runs = runner.run("Linking nodes", partial(_write_run, job), shards)
+    if not has_aliases:
+        runner.run("Following redirects", partial(_find_redirects, job), shards)
+        _follow_redirects(job, numbering.shards)
+    runs = runner.run("Linking nodes", partial(_write_run, job, has_aliases), shards)
 
     ids = np.zeros(numbering.nodes + 1, np.uint32)
     for shard in range(numbering.shards):
@@ -57,7 +63,7 @@ def link(job: Job, runner: Runner, numbering: Numbering) -> Linked:
     np.cumsum(ids, out=ids)
     bundles.write(job.path("ids"), [{"ids": ids}])
     samples = [target for sample, _ in runs for target in sample]
-    return Linked(int(ids[-1]), samples, sum(self_links for _, self_links in runs))
+    return Linked(int(ids[-1]), samples, sum((dropped for _, dropped in runs), Counter[str]()))
 
 
 def _find_redirects(job: Job, shard: int, numbering: Numbering) -> None:
@@ -75,7 +81,7 @@ def _follow_redirects(job: Job, shards: int) -> None:
     sources = gather(found, "from")
     order = np.argsort(sources)
     sources = sources[order]
-    goes_on, following = _look_up(sources, gather(found, "to")[order])
+    goes_on, following = arrays.look_up(sources, gather(found, "to")[order])
     last = np.arange(len(sources), dtype=np.uint32)
     last[goes_on] = following
     for _ in range(len(sources).bit_length()):  # Each round doubles the steps that `last` has followed.
@@ -86,31 +92,36 @@ def _follow_redirects(job: Job, shards: int) -> None:
     )
 
 
-def _look_up(ordered: Array, wanted: Array) -> tuple[Array, Array]:
-    """Which of `wanted` are in `ordered`, and where those are."""
-    positions = ordered.searchsorted(wanted)
-    present = positions < len(ordered)
-    present[present] = ordered[positions[present]] == wanted[present]
-    return present, positions[present]
-
-
-def _write_run(job: Job, shard: int, numbering: Numbering) -> tuple[list[int], int]:
+def _write_run(
+    job: Job, has_aliases: bool, shard: int, numbering: Numbering
+) -> tuple[list[int], Counter[str]]:
     links, chains = Bundle(job.path("links", shard)), Bundle(job.path("chains"))
     addresses, nodes, newest = numbering.of_shard(job, shard)
-    degrees = links["degree"]
+    degrees, statuses = links["degree"], links["status"]
 
-    # 1. A link counts for the end of its target's chain of redirects. A redirect keeps the target it names.
-    redirected, chain = _look_up(chains["from"], addresses)
+    # 1. A link counts for the node of which its target is an alias, or at which its redirects end.
+    redirected, chain = arrays.look_up(chains["from"], addresses)
     credited = nodes.copy()
     credited[redirected] = chains["node"][chain]
     targets = credited[links["target"]]
-    own_edge = np.repeat(np.isin(links["status"], PERMANENT_REDIRECTS), degrees)
-    targets[own_edge] = nodes[links["target"][own_edge]]
-    sources = np.repeat(nodes[links["source"]], degrees)
+    if has_aliases:
+        # A node has the links of one page, and a redirect has none. But the rows of link lists add up.
+        is_redirect = np.isin(statuses, list(REDIRECTS))
+        owners = credited[links["source"]]
+        gives_links = newest & ~is_redirect & (~redirected[links["source"]] | (statuses == LISTED))
+        is_node = newest & (links["is_page"] | (is_redirect & (degrees > 0)))
+    else:
+        own_edge = np.repeat(np.isin(statuses, PERMANENT_REDIRECTS), degrees)  # It keeps the target it names.
+        targets[own_edge] = nodes[links["target"][own_edge]]
+        owners, gives_links, is_node = nodes[links["source"]], newest, newest & links["is_page"]
+    sources = np.repeat(owners, degrees)
 
-    # 2. Drop the links of superseded captures and those within one node, and merge the rest into edges.
-    counting = np.repeat(newest, degrees)
-    kept = counting & (sources != targets)
+    # 2. Drop the links to hosts that cannot exist and those within one node, and merge the rest into edges.
+    counting = np.repeat(gives_links, degrees)
+    is_real = are_real(job, credited)[links["target"]]
+    kept = counting & is_real & (sources != targets)
+    bad_links = int((counting & ~is_real).sum())
+    dropped = Counter(bad_links=bad_links, self_links=int(counting.sum() - kept.sum()) - bad_links)
     origins = np.repeat(addresses[links["source"]], degrees)
     rows = Edges(
         arrays.pack(targets[kept], sources[kept]), origins[kept], links["text"][kept], links["nofollow"][kept]
@@ -119,11 +130,10 @@ def _write_run(job: Job, shard: int, numbering: Numbering) -> tuple[list[int], i
     edges = rows.distinct(lengths == 0)
 
     # 3. Only a page or an end of an edge becomes a node. Read as 32-bit numbers, a key gives both ends.
-    pages = nodes[links["source"][newest & links["is_page"]]]
-    used = np.sort(np.concatenate((pages, edges.key.view(np.uint32))))
-    bundles.write(job.path("run", shard), [edges._asdict() | {"nodes": used[arrays.run_starts(used)]}])
+    used = arrays.sorted_distinct(np.concatenate((owners[is_node], edges.key.view(np.uint32))))
+    bundles.write(job.path("run", shard), [edges._asdict() | {"nodes": used}])
 
     # The edges that have one text share its weight.
     shares = STRING_COPIES * lengths // np.maximum(np.bincount(edges.text, minlength=len(lengths)), 1)
     sample = arrays.high(edges.key)[job.sample(LINK_WEIGHT + shares[edges.text], shard)]
-    return sample.tolist(), int(counting.sum() - kept.sum())
+    return sample.tolist(), dropped

@@ -65,6 +65,12 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ..
     kept = owned[nodes]
     began_before = (nodes == 0) & numbering.continues[index]
     stray = ~kept & ~began_before
+    if (path := job.path("taken_over")).exists():
+        provisional, from_aliases = nodes + np.uint32(first), Bundle(path)
+        stray &= ~arrays.look_up(Bundle(job.path("chains"))["from"], provisional)[0]
+        has_aliases, rows = arrays.look_up(from_aliases["node"], provisional)
+        for field in "merged", "seed":
+            captures[field][has_aliases] = from_aliases[field][rows]
     unlinked = _list_unlinked(keys.take(nodes[stray]), captures[stray])
     captures = captures[kept]
     captures["merged"][captures["merged"] == 1] = 0
@@ -89,7 +95,7 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ..
 
 
 def _list_unlinked(keys: pa.Array, captures: Array) -> bytes:
-    """The answers of URLs that are no node: a deleted page usually loses its links too."""
+    """The answers of URLs that are no node or alias: a deleted page usually loses its links too."""
     rows = zip(keys.to_pylist(), captures[["last_date", "last_status"]].tolist(), strict=True)
     return "".join(f"{urls.from_sort_key(key)}\t{date}\t{status}\n" for key, (date, status) in rows).encode()
 
@@ -111,19 +117,24 @@ def _captures(job: Job, index: int, numbering: Numbering, last_node: int) -> tup
     )
 
 
-def _spell(keys: pa.Array) -> bundles.Arrays:
-    """Turn sort keys back into URLs, running Python only once for each origin."""
+def spell_urls(keys: pa.Array) -> tuple[pa.Array, list[str], Array]:
+    """Turn sort keys back into URLs, running Python once for each origin. Give those too, and their sizes."""
     halves = pc.split_pattern(keys, "/", max_splits=1)
     origin_keys, paths = pc.list_element(halves, 0), pc.list_element(halves, 1)
     starts = arrays.string_run_starts(origin_keys)
     roots = [urls.from_sort_key(f"{key}/") for key in origin_keys.take(starts).to_pylist()]
+    prefixes = arrays.string_array(roots).take(arrays.run_numbers(starts, len(keys)))
+    spelled = pc.binary_join_element_wise(prefixes, paths, pa.scalar("", paths.type))
+    return spelled, roots, np.diff(starts, append=len(keys))
+
+
+def _spell(keys: pa.Array) -> bundles.Arrays:
+    spelled, roots, sizes = spell_urls(keys)
     hosts = list(map(urls.host, roots))
-    origins = arrays.string_array(roots)
-    prefixes = origins.take(arrays.run_numbers(starts, len(keys)))
     return {
-        **parts.strings("urls", pc.binary_join_element_wise(prefixes, paths, pa.scalar("", paths.type))),
-        "origin": origins,
-        "origin_size": np.diff(starts, append=len(keys)),
+        **parts.strings("urls", spelled),
+        "origin": arrays.string_array(roots),
+        "origin_size": sizes,
         "host": arrays.string_array(hosts),
         "domain": arrays.string_array(list(map(domain, hosts))),
     }

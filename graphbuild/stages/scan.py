@@ -5,6 +5,7 @@ A table depends on its records alone, not on the build's options or on other inp
     keys, texts                      the distinct addresses (as sort keys) and anchors
     captures, titles, source, degree for each record: what is known of it, its address, how many links it has
     target, text, nofollow           for each link, record by record
+    pointers                         for each redirect, wrapper and canonical link
 """
 
 from array import array
@@ -14,6 +15,9 @@ from math import nan
 
 import numpy as np
 
+from crawler.aliases.comparison import Fingerprint
+from crawler.aliases.detours import unwrap, unwrapped
+from crawler.aliases.spelling import digest, spell
 from crawler.common import urls
 from crawler.common.workers import OverLimitError
 from crawler.parse.page import Page, parse
@@ -22,7 +26,8 @@ from graphbuild import readers
 from graphbuild.readers.inputs import Span, spelled
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.stages.cache import Cache, ParsedBatch, Source, StoredTable, checksum, parser_version
-from graphbuild.storage.columns import LISTED, SCORED_CAPTURE
+from graphbuild.stages.pointers import POINTER, Pointer, pointer_of
+from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, AliasReason
 from graphbuild.tasks import bundles
 from graphbuild.tasks.arrays import string_array
 
@@ -114,7 +119,8 @@ class _TableBuilder:
         self.weight = 0
         self._addresses: dict[str, int] = defaultdict(count().__next__)
         self._texts: dict[str, int] = defaultdict(count().__next__)
-        self._captures: list[tuple[int, int, int, int, float, int, bool, bool, float, int, int]] = []
+        self._captures: list[tuple[float, ...]] = []
+        self._pointers: list[tuple[int, ...]] = []
         self._titles: list[str] = []
         self._source, self._degree, self._target, self._text = (array("I") for _ in range(4))
         self._nofollow = bytearray()
@@ -125,7 +131,10 @@ class _TableBuilder:
         pages = int(capture.ok and capture.is_html)
         seed = capture.note("Depth") == "0"
         known = capture.date, record.offset, input, pages, page.thai_share, capture.status, capture.ok, seed
-        self._captures.append((*known, _relevance(capture), capture.date, capture.status))
+        fingerprint = page.fingerprint or Fingerprint()
+        is_compared = (capture.ok or page.hop or fingerprint.content) and not unwrap(capture.url)
+        compared = digest(spell(capture.url).stem) if is_compared else 0, page.hop, *fingerprint
+        self._captures.append((*known, _relevance(capture), capture.date, capture.status, *compared))
         self._titles.append(page.title)
         known_addresses, known_texts = len(self._addresses), len(self._texts)
         self._source.append(self._addresses[capture.url])
@@ -133,8 +142,13 @@ class _TableBuilder:
         self._target.extend(map(self._addresses.__getitem__, links))
         self._text.extend(map(self._texts.__getitem__, links.values()))
         self._nofollow.extend(map(page.nofollow.__contains__, links) if page.nofollow else bytes(len(links)))
+        if pointing := pointer_of(capture, page):
+            target, pointer = pointing
+            self._pointers.append(
+                (self._source[-1], self._addresses[target], len(self._source) - 1, *pointer)
+            )
         self.weight += (
-            LINK_WEIGHT * (len(links) + 1)
+            LINK_WEIGHT * (len(links) + 2)
             + STRING_COPIES * len(page.title.encode())
             + _added_weight(self._addresses, known_addresses)
             + _added_weight(self._texts, known_texts)
@@ -155,7 +169,8 @@ class _TableBuilder:
         self._source.extend(only_targets)
         self._degree.extend([0] * len(only_targets))
         rows, links = len(self._source) - known_rows, len(self._target) - known_links
-        self._captures += [(NO_DATE, 0, input, 0, 0.0, LISTED, True, False, nan, NO_DATE, LISTED)] * rows
+        known = NO_DATE, 0, input, 0, 0.0, LISTED, True, False
+        self._captures += [(*known, nan, NO_DATE, LISTED, 0, 0, *Fingerprint())] * rows
         self._titles += [""] * rows
         self._nofollow += bytes(links)
         self.weight += (
@@ -165,6 +180,10 @@ class _TableBuilder:
         )
 
     def arrays(self) -> bundles.Arrays:
+        for wrapper in [address for address in self._addresses if "=http" in address]:
+            if (target := unwrapped(wrapper)) != wrapper:
+                ends = self._addresses[wrapper], self._addresses[target]
+                self._pointers.append((*ends, 0, *Pointer(AliasReason.WRAPPER)))
         return {
             "keys": string_array(list(map(urls.sort_key, self._addresses))),
             "texts": string_array(list(self._texts)),
@@ -175,6 +194,7 @@ class _TableBuilder:
             "target": np.asarray(self._target),
             "text": np.asarray(self._text),
             "nofollow": np.frombuffer(self._nofollow, bool),
+            "pointers": np.array(self._pointers, POINTER),
         }
 
 

@@ -1,6 +1,7 @@
 """A snapshot's columns: flat little-endian files, mapped into memory. docs/formats.md describes each."""
 
 import mmap
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +26,41 @@ CAPTURE = np.dtype(
     ]
 )
 # A capture during a build. Few have a topic or a later attempt, so a snapshot keeps those in files apart.
-SCORED_CAPTURE = np.dtype([*CAPTURE.descr, ("topic", "<f4"), ("last_date", "<i8"), ("last_status", "<u2")])
+SCORED_CAPTURE = np.dtype(
+    [
+        *CAPTURE.descr,
+        ("topic", "<f4"),
+        ("last_date", "<i8"),
+        ("last_status", "<u2"),
+        # For aliases: its stem's digest (0 if it is not to be compared), `Page.hop` and the fingerprint.
+        ("stem", "<i8"),
+        ("hop", "<u2"),
+        ("content", "<i8"),
+        ("text", "<i8"),
+        ("passage", "<i8"),
+        ("links", "<u4"),
+        ("has_words", "?"),
+        ("is_thin", "?"),
+    ]
+)
 ATTEMPT = np.dtype([("id", "<u4"), ("date", "<i8"), ("status", "<u2")])
 ATTEMPTS_FILE = "attempts.bin"
 UNLINKED_FILE = "unlinked.bin"
+IDLE_FILE = "idle.json"
 TOPIC_FILE = "topic.bin"
 LISTED = 1000  # The status of a capture that stands for rows of a link list. No HTTP answer has it.
+
+
+class AliasReason(IntEnum):
+    """Why an address is an alias. The first four hold one way, and the others both ways."""
+
+    PERMANENT_REDIRECT = 0
+    TEMPORARY_REDIRECT = 1
+    SHORTENER = 2
+    WRAPPER = 3
+    SPELLING = 4
+    PARAMETER = 5
+    CANONICAL = 6
 
 
 def map_file(path: Path) -> mmap.mmap | bytes:

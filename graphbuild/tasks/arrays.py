@@ -39,6 +39,31 @@ def run_starts(values: Array) -> Array:
     return np.flatnonzero(changes)
 
 
+def sorted_distinct(values: Array) -> Array:
+    values = np.sort(values)
+    return values[run_starts(values)]
+
+
+def look_up(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """Which of `wanted` are in `ordered`, and where those are."""
+    positions = ordered.searchsorted(wanted)
+    present = positions < len(ordered)
+    present[present] = ordered[positions[present]] == wanted[present]
+    return present, positions[present]
+
+
+def replaced(values: Array, ordered: Array, replacements: Array) -> Array:
+    """Replace those of the values that are in `ordered`.
+
+    >>> replaced(np.array([7, 3, 5]), np.array([5, 7]), np.array([50, 70])).tolist()
+    [70, 3, 50]
+    """
+    present, positions = look_up(ordered, values)
+    result = values.copy()
+    result[present] = replacements[positions]
+    return result
+
+
 def run_numbers(starts: Array, length: int) -> Array:
     """For each of `length` rows, the number of the run that it lies in."""
     return np.repeat(np.arange(len(starts), dtype=np.uint32), np.diff(starts, append=length))

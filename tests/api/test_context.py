@@ -66,7 +66,13 @@ def warc_record(capture):
 
 @pytest.fixture(scope="module")
 def graph(tmp_path_factory):
-    return graph_of(tmp_path_factory.mktemp("context"), CAPTURES, compress=True, workers=1)
+    return graph_of(tmp_path_factory.mktemp("context"), CAPTURES, compress=True, keep_query=False, workers=1)
+
+
+def test_the_link_is_found_through_aliases(tmp_path):
+    found = told(graph_of(tmp_path, CAPTURES, workers=1))
+    same = "http://s.test/chain", "http://s.test/query", "http://s.test/frame"
+    assert found == {url: EXPECTED[url] for url in same} | {"http://s.test/merged?n=2": SECOND}
 
 
 def test_the_link_is_found_through_redirects_and_merges(graph):
@@ -86,7 +92,7 @@ def test_warc_files_and_link_lists_are_read_back(tmp_path):
     }
     for name, content in files.items():
         (tmp_path / name).write_bytes(content)
-    build(tmp_path / "data", [tmp_path / name for name in files], BuildSettings(workers=1))
+    build(tmp_path / "data", [tmp_path / name for name in files], BuildSettings(keep_query=False, workers=1))
     listed = {"http://l.test/": ("", "", "", "from a link list, which has no text")}
     assert told(Graph.open(tmp_path / "data")) == EXPECTED | listed
 

@@ -2,10 +2,11 @@ import pytest
 from msgspec.structs import asdict, astuple
 
 from api.queries import QUERIES
+from api.queries.diff import diff
 from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.build import build
 from graphbuild.settings import BuildSettings
-from tests.graphbuild.records import answer, graph_of, page
+from tests.graphbuild.records import answer, graph_of, page, redirect
 from tests.support.crawling import Crawler
 from tests.support.web import Response, html_response, in_turn
 
@@ -31,7 +32,7 @@ def test_two_crawls_of_a_changed_site_give_exactly_that_diff(web, tmp_path, monk
     crawl(f"{A}/added")
     crawl(refresh=True, max_pages=6)  # The budget ends before the deepest page.
     build(crawl.workspace, settings=BuildSettings(name="new", workers=1))
-    build(crawl.workspace, settings=BuildSettings(name="queries", workers=1, keep_query=True))
+    build(crawl.workspace, settings=BuildSettings(name="paper", workers=1, keep_query=False))
 
     def ask(**values):
         rows, values = [], {"old": "old", "new": "new", "limit": 1, **values}
@@ -73,8 +74,8 @@ def test_two_crawls_of_a_changed_site_give_exactly_that_diff(web, tmp_path, monk
     )
     with pytest.raises(UsageError, match="another question"):
         ask(old="new", show="ranks", cursor=cursor)
-    with pytest.raises(UsageError, match="--keep-query"):
-        ask(new="queries")
+    with pytest.raises(UsageError, match=r"--no-keep-query --as-of .* --name old-rebuilt"):
+        ask(new="paper")
     with pytest.raises(NotFoundError):
         ask(old="../graphs/old")
 
@@ -90,3 +91,19 @@ def test_a_page_deleted_with_its_link_is_gone(tmp_path):
         (f"{A}/gone", "gone", 404),
         (f"{A}/kept", "not_visited", None),
     ]
+
+
+def test_a_page_that_has_become_an_alias_is_not_lost(tmp_path):
+    captures = [page(f"{A}/{path}", title=path) for path in ("moved", "same")]
+    old = graph_of(tmp_path, captures, name="old")
+    captures += [
+        redirect(f"{A}/moved", "/new", date=2000),
+        page(f"{A}/new"),
+        page("https://a.test/same", title="same"),
+    ]
+    [summary] = diff(old, graph_of(tmp_path, captures, name="new")).read(0, 1)
+    assert {name: n for name, n in asdict(summary).items() if n} == {
+        "pages_gained": 1,
+        "revisited": 1,
+        "redirected": 1,
+    }

@@ -136,7 +136,7 @@ async def test_every_link_of_a_view_answers(browse, path):
 
 
 async def test_a_miss_names_its_cause(browse):
-    assert "did you mean" in (await browse("/search?q=https://a.test/", 404)).text()
+    assert "its host is in the graph" in (await browse("/search?q=https://a.test/x", 404)).text()
     assert "not a web address" in (await browse("/host", 400)).text()
     assert len((await browse(f"/page?url={LONELY}")).css(".empty")) == 3
 

@@ -67,14 +67,16 @@ async def test_get_json_and_forms_agree(api):
             assert await response.json() == expected
 
 
-@pytest.mark.parametrize("pasted", [NEWS, "www.a.test/ข่าว", " HTTPS://WWW.A.test:443/ข่าว?x=1#top "])
+@pytest.mark.parametrize(
+    "pasted",
+    [NEWS, " HTTPS://WWW.A.test:443/ข่าว#top ", "http://www.a.test/ข่าว", "https://a.test/ข่าว", "a.test/ข่าว/"],
+)
 async def test_a_url_is_found_as_people_paste_it(api, pasted):
     assert column(await api("node", url=pasted), "url") == [NEWS]
 
 
-@pytest.mark.parametrize("near", ["http://www.a.test/ข่าว", "https://a.test/ข่าว", "a.test/ข่าว/"])
-async def test_a_near_spelling_is_suggested(api, near):
-    error = (await api("backlinks", 404, url=near))["error"]
+async def test_a_url_without_its_unknown_query_is_suggested(api):
+    error = (await api("backlinks", 404, url="a.test/ข่าว?id=1"))["error"]
     assert error["message"].endswith("did you mean https://www.a.test/ข่าว")
 
 

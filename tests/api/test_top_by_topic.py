@@ -39,7 +39,7 @@ def test_a_node_has_the_best_score_among_its_pages_newest_captures(tmp_path, siz
     again = [scored("http://a.th/again", 0.9, date=1_000), scored("http://a.th/again", 0, date=2_000)]
     values = [None, "", "high", "nan", "inf", -1, 7]
     unscored = [scored(f"http://b.th/{n}", value, "http://c.th/") for n, value in enumerate(values)]
-    graph = graph_of(tmp_path, merged + again + unscored, sizes, workers=1)
+    graph = graph_of(tmp_path, merged + again + unscored, sizes, keep_query=False, workers=1)
     topics = {node.url: node.topic for node in map(graph.node, range(graph.num_nodes))}
     assert topics == dict.fromkeys(topics) | {"http://a.th/m": 0.8, "http://a.th/again": 0}
 

@@ -5,7 +5,6 @@ import pytest
 from crawler.common.errors import UsageError
 from crawler.settings import CrawlSettings
 from crawler.topic.training import train
-from graphbuild import Graph
 
 ON, OFF = "acid molecule reaction solvent ", "football league goal striker "
 
@@ -71,12 +70,11 @@ def test_a_topic_combines_with_a_scope(crawl, topic, pages, strategy):
     assert float(crawl.captures()["http://all.test/"].note("Topic")) > 0.5
 
 
-def test_a_topic_implies_all_sites_and_keeps_queries(web, yongyai, topic, pages):
+def test_a_topic_implies_all_sites(web, yongyai, topic, pages):
     assert (
         "Scope: all"
         in yongyai("crawl", "seed.test", "--topic", topic, "--proxy", web.proxy, "--delay", 0).stderr
     )
-    assert Graph.open(yongyai.workspace).manifest.options.keep_query
 
 
 def test_a_strategy_needs_a_topic():

@@ -72,7 +72,7 @@ def test_a_node_with_70000_links_each_way(tmp_path):
     fans = [f"http://fans.test/{number:05}" for number in range(FANS)]
     captures = [redirect(fan, HUB, 302) for fan in fans[:-1]]
     captures += [page(fans[-1], (HUB, "ศูนย์", True)), page(HUB, *fans), page("http://z.test/", fans[-1])]
-    graph = graph_of(tmp_path, captures, TaskSizes(1 << 20, 2 << 20))
+    graph = graph_of(tmp_path, captures, TaskSizes(1 << 20, 2 << 20), keep_query=False)
 
     hub, ids = graph.id(HUB), list(range(FANS))
     for name in "forward.bin", "transpose.bin":

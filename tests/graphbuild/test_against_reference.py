@@ -81,8 +81,8 @@ def id_order(url):
     return parts.hostname.split(".")[::-1], parts.port or 0, parts.scheme, url.split("/", 3)[3]
 
 
-def reference(stored, keep_query):
-    """Return each node's newest captures in address order, and each edge's (anchor, nofollow)."""
+def reference(stored):
+    """The paper's graph: each node's captures in address order, and each edge's anchor and nofollow."""
     newest = {}
     for row, place in sorted(stored, key=lambda each: (each[0].status not in (304, 403, 503), each[0].date)):
         newest[row.url] = row, place
@@ -97,7 +97,7 @@ def reference(stored, keep_query):
         return chain[-1]
 
     def node(url):
-        return url if keep_query else url.partition("?")[0]
+        return url.partition("?")[0]
 
     captures, links = defaultdict(list), defaultdict(list)
     for url in sorted(newest):
@@ -145,16 +145,16 @@ def check_links(graph, id, urls, edges):
     assert [(row.text, row.count, row.domains) for row in graph.anchor_rows(id)] == anchors
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_graph_is_the_reference_graph(tmp_path, monkeypatch, seed):
     # In this process, to spare each case the start of a worker.
     monkeypatch.setattr("graphbuild.build.Workers", lambda count: ThreadPoolExecutor(1))
-    rng, keep_query = random.Random(seed), seed % 3 == 0
+    rng = random.Random(seed)
     stored = random_repository(rng, tmp_path)
     sizes = TaskSizes(rng.choice([300, 3000]), rng.choice([1500, 4000, 20_000, 1 << 20]))
-    manifest = build(tmp_path, settings=BuildSettings(keep_query=keep_query), sizes=sizes)
+    manifest = build(tmp_path, settings=BuildSettings(keep_query=False), sizes=sizes)
 
-    graph, (nodes, edges) = Graph.open(tmp_path), reference(stored, keep_query)
+    graph, (nodes, edges) = Graph.open(tmp_path), reference(stored)
     urls = list(nodes)
     assert [graph.url(id) for id in range(graph.num_nodes)] == urls
     for id, url in enumerate(urls):
@@ -168,6 +168,23 @@ def test_the_graph_is_the_reference_graph(tmp_path, monkeypatch, seed):
     assert counts.merged == sum(graph.node(id).merged for id in range(len(urls)))
     assert counts.hosts == len({urlsplit(url).hostname.removeprefix("www.") for url in urls})
     assert manifest.dropped.get("superseded_captures", 0) == len(stored) - len({row.url for row, _ in stored})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_with_aliases_a_node_has_the_links_of_its_own_page(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("graphbuild.build.Workers", lambda count: ThreadPoolExecutor(1))
+    rng = random.Random(seed)
+    by_place = {place: row for row, place in random_repository(rng, tmp_path)}
+    whole = build(tmp_path)
+    assert build(tmp_path, sizes=TaskSizes(300, rng.choice([1500, 20_000]))).files == whole.files
+    graph = Graph.open(tmp_path)
+    for id in range(graph.num_nodes):
+        row = by_place.get(graph.record(id))
+        targets = {graph.node_of(url) for url, _, _ in row.links} if row and row.is_page else set()
+        assert graph.outlinks(id).tolist() == sorted(targets - {id})
+        assert all(
+            graph.named(alias.url) is None and graph.id(alias.url) == id for alias in graph.alias_rows(id)
+        )
 
 
 def test_files_do_not_depend_on_workers_or_task_sizes(tmp_path):

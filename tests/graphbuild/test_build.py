@@ -37,7 +37,7 @@ def tasks_in_this_process(monkeypatch):
 
 @pytest.fixture
 def graph(tmp_path):
-    return graph_of(tmp_path, SITE, name="first")
+    return graph_of(tmp_path, SITE, name="first", keep_query=False)
 
 
 def visible(workspace):
@@ -86,8 +86,9 @@ def test_a_graph_may_have_no_edges(tmp_path):
 
 
 def test_options_are_remembered_until_changed(tmp_path):
-    given = [None, True, None, False, None]
-    assert [graph_of(tmp_path, SITE, keep_query=each).num_nodes for each in given] == [3, 4, 4, 3, 3]
+    given = [None, False, None, True, None]
+    graphs = [graph_of(tmp_path, SITE, keep_query=each) for each in given]
+    assert [graph.named("http://a.test/") is None for graph in graphs] == [True, False, False, True, True]
     *dated, current = visible(tmp_path)
     assert (len(dated), current) == (5, "current")
     assert all(re.fullmatch(r"\d{4}-\d\d-\d\dT\d{6}(-\d)?", name) for name in dated)

@@ -101,7 +101,7 @@ def test_a_snapshot_without_a_receipt_is_read_once(hashed, graph, tmp_path, case
 @pytest.mark.parametrize(
     ("alter", "needs_seal"),
     [
-        (lambda fields: fields["options"].update(keep_query=True), True),
+        (lambda fields: fields["options"].update(keep_query=False), True),
         (lambda fields: fields["counts"].update(dangling=0), True),
         (lambda fields: fields["counts"].update(nodes=3), False),
         (lambda fields: fields["levels"]["host"].update(edges=9), False),

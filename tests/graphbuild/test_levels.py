@@ -11,6 +11,7 @@ import pytest
 from crawler.common.errors import NotFoundError, UsageError
 from graphbuild import Graph
 from graphbuild.build import TaskSizes, build
+from graphbuild.settings import BuildSettings
 from tests.graphbuild.records import graph_of, page
 from tests.graphbuild.test_against_reference import DOMAINS, random_repository, reference
 
@@ -69,8 +70,12 @@ def check_level(graph, level, urls, edges):
 def test_the_levels_are_those_of_the_reference_graph(tmp_path, seed):
     rng = random.Random(seed)
     stored = random_repository(rng, tmp_path)
-    build(tmp_path, sizes=TaskSizes(3000, rng.choice([1500, 4000, 1 << 20])))
-    graph, (nodes, edges) = Graph.open(tmp_path), reference(stored, keep_query=False)
+    build(
+        tmp_path,
+        settings=BuildSettings(keep_query=False),
+        sizes=TaskSizes(3000, rng.choice([1500, 4000, 1 << 20])),
+    )
+    graph, (nodes, edges) = Graph.open(tmp_path), reference(stored)
     assert graph.linking_domains.tolist() == [linking_domains(edges, {url}) for url in nodes]
     for level in NAMES:
         check_level(graph, level, list(nodes), edges)

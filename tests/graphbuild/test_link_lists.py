@@ -153,7 +153,7 @@ def test_a_list_adds_to_a_crawl_in_a_folder_with_stray_files(tmp_path):
     (tmp_path / "in/README").write_text("Links of a.test, 2026.")
     manifest = build(tmp_path, [tmp_path / "in"])
     graph = Graph.open(tmp_path)
-    assert edges(graph) == {(A, B), (A, C), (C, gone), (C, new), (old, new)}
+    assert edges(graph) == {(A, B), (A, C), (C, gone), (C, new)}
     nodes = [graph.node(graph.id(url)) for url in (A, B, C, gone)]
     assert [(node.title, node.fetched, node.status) for node in nodes] == [
         ("หน้าแรก", True, 200),

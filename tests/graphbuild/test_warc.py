@@ -78,7 +78,7 @@ def test_each_kind_of_record_has_its_place_in_the_graph(tmp_path, packing):
         "http://a.test/a%20b",
     }
     assert graph.node(graph.id("http://a.test/")).title == "หน้าแรก"
-    assert graph.num_edges == 3
+    assert (graph.num_edges, graph.id("http://a.test/old")) == (2, graph.id("http://a.test/"))
     assert manifest.dropped == {"other_warc_records": 3, "revisits": 1}
 
 

@@ -56,7 +56,7 @@ async def test_python_and_the_command_resume_each_others_crawl(web, yongyai, cap
     assert study.status().to_arrow()["count"].type == "double"
 
 
-def test_a_topic_gives_its_seeds_and_keeps_queries(web):
+def test_a_topic_gives_its_seeds_and_is_remembered(web):
     web.links("http://a.test/", "/?p=1")
     topic = train([f"acid base salt {n}" for n in range(12)], [f"goal match team {n}" for n in range(12)])
     msgspec.structs.replace(topic, examples=("http://a.test/",)).save("topic.json")
@@ -64,7 +64,6 @@ def test_a_topic_gives_its_seeds_and_keeps_queries(web):
     Workspace().crawl(topic=Path("topic.json"), proxy=web.proxy, delay=0)
 
     assert web.requested()[0] == "http://a.test/"
-    assert json.loads(Path("data/build.json").read_text())["options"]["keep_query"]
     assert json.loads(Path("data/crawl.json").read_text())["flags"]["topic"] == str(
         Path("topic.json").resolve()
     )

@@ -5,6 +5,7 @@ It speaks HTTP by hand, because its job includes answers that no server library 
 
 import asyncio
 import inspect
+import ssl
 import threading
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ from html import escape
 from http.client import responses
 from urllib.parse import quote, urlsplit
 
+import trustme
 from multidict import CIMultiDict
 
 CODECS = {"windows-874": "cp874", "tis-620": "cp874"}
@@ -100,6 +102,7 @@ class Web:
         self._patterns = []
         self._servers = []
         self._errors = []
+        self._tunnels = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._arrival = threading.Condition()
@@ -126,6 +129,11 @@ class Web:
         self._servers.append(server)
         self.port = server.sockets[0].getsockname()[1]
         return f"{self._scheme}://{address}:{self.port}"
+
+    def serve_https(self):
+        """Answer https URLs too, inside the proxy's tunnels, with a certificate that nobody trusts."""
+        self._tunnels = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        trustme.CA().issue_cert("any.test").configure_cert(self._tunnels)
 
     def go_away(self):
         """Drop every connection, and refuse new ones until the next `listen`."""
@@ -178,9 +186,16 @@ class Web:
 
     async def _serve(self, reader, writer):
         try:
-            with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
-                while await self._answer(await _read_request(reader, writer, self._scheme)):
-                    pass
+            with suppress(ConnectionError, ssl.SSLError, asyncio.IncompleteReadError, asyncio.CancelledError):
+                scheme = self._scheme
+                while True:
+                    request = await _read_request(reader, writer, scheme)
+                    if request.method == "CONNECT" and self._tunnels:
+                        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+                        await writer.start_tls(self._tunnels)
+                        scheme = "https"
+                    elif not await self._answer(request):
+                        break
         except Exception as error:
             self._errors.append(error)
         finally:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, overload
 
-from msgspec import inspect
+from msgspec import inspect, to_builtins
 
 from api.asking.formats import to_table
 from api.asking.query import Answer, Question, Row
@@ -89,7 +89,7 @@ class Results(Sequence[Row], Generic[Row]):
                 types.get(field.name, []).append(field.type)
         schema = pa.schema({name: _arrow_type(choices) for name, choices in types.items()})
         batches = (
-            pa.record_batch([[getattr(row, name, None) for row in block] for name in self.columns], schema)
+            pa.record_batch([_column(block, name) for name in self.columns], schema)
             for block in self._blocks()
         )
         return pa.Table.from_batches(batches, schema)
@@ -107,6 +107,11 @@ class Results(Sequence[Row], Generic[Row]):
             yield from self._answer.blocks()
 
 
+def _column(rows: Sequence[Any], name: str) -> list[Any]:
+    values = [getattr(row, name, None) for row in rows]
+    return to_builtins(values) if any(isinstance(value, list) for value in values) else values
+
+
 def _arrow_type(choices: Sequence[inspect.Type]) -> Any:
     """The Arrow type that holds any of some field types."""
     import pyarrow as pa
@@ -114,6 +119,9 @@ def _arrow_type(choices: Sequence[inspect.Type]) -> Any:
     plain = [member for choice in choices for member in _members(choice)]
     if collections := [kind.item_type for kind in plain if isinstance(kind, inspect.CollectionType)]:
         return pa.list_(_arrow_type(collections))
+    for kind in plain:
+        if isinstance(kind, inspect.StructType):
+            return pa.struct({field.name: _arrow_type([field.type]) for field in kind.fields})
     scalars = {
         inspect.FloatType: pa.float64(),  # Before integers, since it holds both.
         inspect.IntType: pa.int64(),

@@ -34,7 +34,10 @@ def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, conso
     )
     if manifest.scheduling is not None:
         console.report(f"Scheduling took {manifest.scheduling:.1%} of the time.")
-    if counts.merged:
+    if counts.aliases:
+        listing = command("node URL", workspace)
+        console.report(f"Merged as aliases: {count(counts.aliases, 'URL')}; {listing} lists those of a page.")
+    elif counts.merged:
         console.report(
             f"{count(counts.merged, 'page')} merged with others that differ only in their query; "
             f"{command('build --keep-query', workspace)} keeps them apart."

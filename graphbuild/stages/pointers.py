@@ -1,0 +1,62 @@
+"""What `scan` notes of an address that names another: a redirect, a wrapper or a canonical link."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crawler.aliases import detours
+from crawler.aliases.spelling import digest, spell
+from crawler.common import urls
+from crawler.parse import obstacles
+from crawler.parse.page import Page
+from crawler.storage.capture import PERMANENT_REDIRECTS, REDIRECTS, Capture
+from graphbuild.storage.columns import AliasReason
+
+
+class Pointer(NamedTuple):
+    reason: int
+    host: int = 0  # A digest of the source's host.
+    place: int = 0  # One of the source, under any spelling.
+    counts: bool = False  # Towards making its target a stand-in.
+    to_stand_in: bool = False  # The names alone make it one.
+    to_home: bool = False
+    is_within: bool = False  # The source lies at or under the target's path.
+
+
+# `capture` is the row of the capture that says so. A wrapper needs none.
+POINTER = np.dtype(
+    [("from", "<u4"), ("to", "<u4"), ("capture", "<u4"), ("reason", "u1"), ("host", "<i8"), ("place", "<i8")]
+    + [(name, "?") for name in Pointer._fields[3:]]
+)
+
+
+def pointer_of(capture: Capture, page: Page) -> tuple[str, Pointer] | None:
+    """Return the address that a capture names in place of its own, if any, and how."""
+    is_redirect = capture.status in REDIRECTS or page.hop != 0
+    if (url := page.redirect if is_redirect else page.canonical) in (None, capture.url):
+        return None
+    assert url is not None
+    source, target = spell(capture.url), spell(url)
+    is_shortened = source.host in detours.SHORTENERS
+    if not is_redirect:
+        reason = AliasReason.CANONICAL
+    elif is_shortened:
+        reason = AliasReason.SHORTENER
+    elif capture.status in PERMANENT_REDIRECTS:
+        reason = AliasReason.PERMANENT_REDIRECT
+    else:
+        reason = AliasReason.TEMPORARY_REDIRECT
+    # A site that is nothing but a login form is that form.
+    is_own_entrance = source.is_home and urls.host(url) == urls.host(capture.url)
+    is_refusal = detours.is_named_like_a_stand_in(url) and not detours.is_named_like_a_stand_in(capture.url)
+    is_placeholder = bool(obstacles.placeholder(capture.url, url, None))
+    is_random = reason == AliasReason.TEMPORARY_REDIRECT and detours.leads_anywhere(capture.url)
+    return url, Pointer(
+        reason,
+        digest(source.host),
+        source.key(),
+        counts=not (is_shortened or page.hop or source.is_home),
+        to_stand_in=(is_refusal and not is_own_entrance) or is_placeholder or is_random,
+        to_home=target.is_home,
+        is_within=f"{source.stem}/".startswith(f"{target.stem}/"),
+    )
