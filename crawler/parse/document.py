@@ -108,7 +108,7 @@ def read_document(capture: Capture) -> Document:
         elif source := _framed_page(tag, attributes):
             links.append((source, None, None))
 
-    base = _resolve(base, capture.url, encoding) or capture.url
+    base = resolve_or_none(base, capture.url, encoding) or capture.url
     targets = list(filter(None, map(read_refresh, refreshes)))
     links += [(href, None, None) for _, href in targets]
     refresh = next((href for delay_s, href in targets if delay_s <= MAX_REDIRECT_DELAY_S), None)
@@ -118,7 +118,7 @@ def read_document(capture: Capture) -> Document:
     jump = _add_scripted_links(tree, code, links) if code else None
 
     def leads_inside(href: str) -> bool:
-        target = _resolve(href, base, encoding) or capture.url
+        target = resolve_or_none(href, base, encoding) or capture.url
         return target != capture.url and urls.host(target) == urls.host(capture.url)
 
     # A fallback may be the site's own version without scripts. If it leads elsewhere, or the page has other
@@ -166,7 +166,7 @@ def _as_utf8(capture: Capture) -> tuple[str, bytes]:
     return encoding, html
 
 
-def _resolve(href: str | None, base: str, encoding: str) -> str | None:
+def resolve_or_none(href: str | None, base: str, encoding: str) -> str | None:
     with suppress(ValueError):
         return urls.resolve(href, base, encoding) if href else None
     return None

@@ -1,14 +1,13 @@
 """A page's fingerprint: what a visitor sees of it, without what depends on the visit or on the spelling."""
 
 import re
-from contextlib import suppress
 
 from crawler.aliases.comparison import Fingerprint
 from crawler.aliases.spelling import INDEX_NAMES, digest, spell
 from crawler.common import urls
 from crawler.parse import obstacles
 from crawler.parse.counters import without_counters
-from crawler.parse.document import Document
+from crawler.parse.document import Document, resolve_or_none
 
 MIN_PASSAGE = 60  # Characters. A page with no piece of text this long is told from others by its exact links.
 
@@ -20,15 +19,14 @@ def fingerprint(
     url: str, document: Document, text: str, links: dict[str, str], *, may_be_thai: bool
 ) -> Fingerprint:
     """`text` is the body's, with a NUL between its pieces. `links` are the page's, with their anchors."""
-    text = without_counters(text.lower(), document, may_be_thai=may_be_thai)
-    own_pieces = set(text.split("\0")).difference("\0".join(links.values()).lower().split("\0"), ("",))
-    longest = max(map(len, own_pieces), default=0)
+    text = without_counters(text, document, may_be_thai=may_be_thai)
     media = _media(document)
     if not (document.title or text or media or links) or _is_shell(url, document, text, links):
         return Fingerprint()
-    shown = digest(f"{document.title}\0{text}\0{_without_origins(media)}")
-    passage = max((piece for piece in own_pieces if len(piece) == longest), default="")
-    is_thin = longest < MIN_PASSAGE
+    shown = digest(f"{document.title}\0{text}\0{media}")
+    anchors = set(links.values())
+    passage = max((piece for piece in text.split("\0") if piece not in anchors), key=len, default="")
+    is_thin = len(passage) < MIN_PASSAGE
     targets = _exact_targets(url, document, links) if is_thin else _targets_without_echoes(url, links)
     return Fingerprint(
         content=digest("\n".join([str(shown), *sorted(targets)])),
@@ -42,9 +40,10 @@ def fingerprint(
 
 def _is_shell(url: str, document: Document, text: str, links: dict[str, str]) -> bool:
     """All the pages that a script draws look the same to us."""
+    if len(text) > obstacles.MAX_SHELL_TEXT:
+        return False
     host = urls.host(url)
-    is_bare = len(text) < obstacles.MAX_SHELL_TEXT and not any(host in link for link in links if link != url)
-    return is_bare and obstacles.is_shell(document)
+    return not any(host in link for link in links if link != url) and obstacles.is_shell(document)
 
 
 def _media(document: Document) -> str:
@@ -54,21 +53,18 @@ def _media(document: Document) -> str:
         source = attributes.get("data-src") or attributes.get("src") or attributes.get("data")
         if source and not _CHANGING_PICTURE.search(source):
             sources.append(source)
-    return "\n".join(sources)
+    return _without_origins("\n".join(sources)) if sources else ""
 
 
 def _exact_targets(url: str, document: Document, links: dict[str, str]) -> set[str]:
     """A link to `#top` leads to whichever spelling was asked for, so it is left out."""
     targets = list(links)
-    if url in links and not any(_names(href, url, document) for href, _, _ in document.links):
-        targets.remove(url)
+    if url in links:
+        hrefs = [href for href, _, _ in document.links if href and href[0] != "#"]
+        named = (resolve_or_none(href, document.base, document.encoding) for href in hrefs)
+        if len(hrefs) < len(document.links) and url not in named:
+            targets.remove(url)
     return set(_without_origins("\n".join(targets)).split("\n"))
-
-
-def _names(href: str, url: str, document: Document) -> bool:
-    with suppress(ValueError):
-        return href[:1] not in ("", "#") and urls.resolve(href, document.base, document.encoding) == url
-    return False
 
 
 def _targets_without_echoes(url: str, links: dict[str, str]) -> set[str]:

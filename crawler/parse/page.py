@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from functools import lru_cache
+from operator import itemgetter
 
 import msgspec
 
@@ -20,6 +20,7 @@ from crawler.parse.document import (
     read_document,
     read_refresh,
     refresh_headers,
+    resolve_or_none,
 )
 from crawler.parse.fingerprint import fingerprint
 from crawler.parse.text import anchor_of
@@ -40,6 +41,8 @@ _NO_PAGE = re.compile(
     | .*?(?:/cdn-cgi/l/email-protection | /mailto:.*@ | \{\{ | \$\{ | <[?%])""",
     re.I | re.VERBOSE,
 )
+_NO_PAGE_MARKS = *"@(;{<", "-cgi/"  # Each of them has one.
+_HREF = itemgetter(0)
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
 
 
@@ -107,8 +110,7 @@ def _of_document(capture: Capture, document: Document, *, to_follow: bool) -> Pa
     _add_links(page, links, document.base, document.encoding)
     # A script may do its work only now and then, so it sends the browser on only from a page with no choice.
     if href := document.refresh or (len(page.links.keys() - {capture.url}) == 1 and document.jump):
-        with suppress(ValueError):
-            page.redirect = urls.resolve(href, document.base, document.encoding)
+        page.redirect = resolve_or_none(href, document.base, document.encoding)
     # A page that sends us on to `/index.php` may be a splash page, unlike one that sends it to https.
     if page.redirect and not (traits := differing_traits(capture.url, page.redirect)) & ~ORIGIN:
         page.hop = traits
@@ -125,14 +127,17 @@ def _of_document(capture: Capture, document: Document, *, to_follow: bool) -> Pa
 
 
 def _canonical(capture: Capture, document: Document) -> str | None:
-    element = document.tree.head and document.tree.head.css_first("link[rel~=canonical i]")
-    header = _CANONICAL_HEADER.search(",".join(capture.headers("Link")))
-    href = element.attributes.get("href") if element else header and escape_raw_bytes(header[1])
-    with suppress(ValueError):
-        if href and (url := urls.resolve(href, document.base, document.encoding)):
-            own, named = urls.host(capture.url), urls.host(url)
-            return url if own == named or domain(own) == domain(named) else None
-    return None
+    href = None
+    if (head := document.tree.head) and (element := head.css_first("link[rel~=canonical i]")):
+        href = element.attributes.get("href")
+    elif b"canonical" in capture.head and (
+        link := _CANONICAL_HEADER.search(",".join(capture.headers("Link")))
+    ):
+        href = escape_raw_bytes(link[1])
+    if not (url := resolve_or_none(href, document.base, document.encoding)):
+        return None
+    own, named = urls.host(capture.url), urls.host(url)
+    return url if own == named or domain(own) == domain(named) else None
 
 
 def _forbids_following(robots_tag: str) -> bool:
@@ -150,15 +155,16 @@ def _add_links(page: Page, links: list[Written], base: str, encoding: str) -> No
             memo.clear()
     on_this_page: dict[str, str] = {}
     anchors, nofollow = page.links, page.nofollow
+    hrefs = "".join(map(_HREF, links))
+    may_be_odd = any(map(hrefs.__contains__, _NO_PAGE_MARKS))
     for link, element, rel in links:
         href = link.partition("#")[0]
         target = in_directory.get(href) or on_this_site.get(href) or on_this_page.get(href)
         if target is None:
             try:
-                is_odd = (
-                    "@" in href or "(" in href or ";" in href or "{" in href or "<" in href or "-cgi/" in href
+                is_no_page = (
+                    may_be_odd and any(map(href.__contains__, _NO_PAGE_MARKS)) and _NO_PAGE.match(href)
                 )
-                is_no_page = is_odd and _NO_PAGE.match(href)
                 target = _OTHER_SCHEME if is_no_page else urls.resolve(href, base, encoding) or _OTHER_SCHEME
             except ValueError:
                 target = _MALFORMED

@@ -77,6 +77,9 @@ ONE_PAGE = {
         for url in (f"{A}/1", f"{A}/1?x=1")
     ],
     "escaped marks": [article(f"{A}/Rice_(plant)"), article(f"{A}/Rice_%28plant%29")],
+    "relative and absolute links": [
+        article(url, f"<a href=/2>x</a><a href={A}/2>y</a>") for url in (f"{A}/1", "https://a.test/1")
+    ],
     "a default value": [article(f"{A}/l"), article(f"{A}/l?page=1")],
     "a canonical link": [article(f"{A}/news/1"), article(f"{A}/archive/1", canonical="/news/1")],
     "a canonical link and a notice": [
