@@ -1,3 +1,4 @@
+import gc
 import os
 import tarfile
 from contextlib import closing
@@ -5,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import isolated
+from tests.support import isolated, warm_workers
 from tests.support.command import Command
 from tests.support.web import Web
 
@@ -52,3 +53,9 @@ def thai_sites(test_data, tmp_path_factory):
 
 def pytest_configure(config):
     config.pluginmanager.register(isolated)
+    config.pluginmanager.register(warm_workers)
+    gc.set_threshold(50_000)  # As the command does.
+
+
+def pytest_collection_finish():
+    gc.freeze()  # No collection need look through the libraries and the tests again.

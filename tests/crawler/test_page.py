@@ -132,12 +132,14 @@ def titles(pages):
     return found
 
 
+@pytest.mark.fresh_workers
 def test_pages_that_defeat_the_parser_cost_only_themselves():
     with Workers(1) as pool:
         pages = ["<title>a</title>", "<div>" * 200_000, MEMORY_BOMB, "<title>b</title>"]
         assert pool.submit(titles, pages).result() == ["a", None, None, "b"]
 
 
+@pytest.mark.fresh_workers
 def test_a_killed_worker_is_replaced_but_not_for_ever():
     with Workers(1) as pool:
         first = pool.submit(os.getpid).result()

@@ -187,6 +187,7 @@ def test_with_aliases_a_node_has_the_links_of_its_own_page(tmp_path, monkeypatch
         )
 
 
+@pytest.mark.fresh_workers
 def test_files_do_not_depend_on_workers_or_task_sizes(tmp_path):
     rng = random.Random(5)
     random_repository(rng, tmp_path)

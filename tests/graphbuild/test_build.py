@@ -188,6 +188,7 @@ def test_a_killed_build_leaves_the_last_snapshot(tmp_path, graph, death):
     assert files == build(tmp_path, settings=BuildSettings(from_scratch=True)).files != graph.manifest.files
 
 
+@pytest.mark.fresh_workers
 def test_a_worker_killed_in_a_stage_is_replaced_and_changes_no_file(tmp_path, graph, monkeypatch):
     workers = Workers(1)
     monkeypatch.setattr("graphbuild.build.Workers", lambda count: workers)
