@@ -48,7 +48,7 @@ def test_a_spreadsheet_of_seeds_becomes_a_graph_that_answers(web, yongyai):
     assert get("node", id=best["id"])[0]["title"] == "ข่าวทั้งหมด"
 
 
-def test_real_thai_sites_keep_their_anchors(web, yongyai, thai_sites):
+def test_real_thai_sites_keep_their_anchors(web, yongyai, thai_sites, short_back_off_in_subprocesses):
     temples = "http://mebruce.github.io/9-temples_master/"
     seeds = [
         temples.rstrip("/"),

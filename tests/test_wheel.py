@@ -36,14 +36,16 @@ def test_the_demo_runs_from_the_wheel_alone(installed, yongyai):
     assert yongyai.json("stats", "-d", "demo")["rows"][0]["fetched"] > 200
 
 
-def test_the_manuals_notebook_runs_from_the_wheel_on_real_thai_sites(installed, web, thai_sites, tmp_path):
+def test_the_manuals_notebook_runs_from_the_wheel_on_real_thai_sites(
+    installed, web, thai_sites, tmp_path, short_back_off_in_subprocesses
+):
     first, *others = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
     assert len(first.splitlines()) <= 10
     assert 'proxy="http://127.0.0.1:3128"' in first  # Without it, the test would reach for the real sites.
     web.route("*", static_sites(thai_sites))
     (tmp_path / "yongyai.toml").write_text("[crawl]\ndelay = 0")
 
-    with notebook(tmp_path, PYTHONPATH=str(installed)) as kernel:
+    with notebook(tmp_path, PYTHONPATH=f"{installed}:{short_back_off_in_subprocesses}") as kernel:
         shown = kernel.run(first.replace("http://127.0.0.1:3128", web.proxy))
         assert str(installed) in kernel.run("yongyai.__file__")
         assert kernel.run("len(backlinks) > 0 and set(backlinks.anchor) >= {'ภาคเหนือ'}") == "True"
