@@ -7,7 +7,7 @@ ifneq ($(shell command -v brew),)
 export BERKELEYDB_DIR ?= $(shell brew --prefix berkeley-db@5)
 endif
 
-.PHONY: setup demo test bench lock berkeley-db
+.PHONY: setup demo test lint pytest bench lock berkeley-db
 
 setup: .venv/installed
 
@@ -15,11 +15,18 @@ demo: setup
 	$(BIN)/yongyai demo
 
 test: setup
+	@$(MAKE) --no-print-directory --jobs=2 lint pytest
+
+lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# Three processes keep two cores busy, since many tests wait. Files start in the order of tests/conftest.py.
+# Bytecode is kept even where the environment says not to, or each subprocess would compile it again.
+pytest: setup
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
 BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases \
