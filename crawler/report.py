@@ -4,12 +4,13 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 
+from crawler.aliases.spelling import spell
 from crawler.common import urls
 from crawler.common.errors import FormatError
 from crawler.frontier import database
@@ -80,6 +81,14 @@ class Report:
         """Return the URL that has answered for one that was skipped as its alias."""
         is_alias = entry.reason in (Code.SAME_PAGE, Code.IDLE_PARAMETER)
         return next(self._entries("id = ?", entry.same_as)).url if is_alias else None
+
+    def spelt_otherwise(self, address: str) -> Entry | None:
+        """Return a fetched URL that differs from an address only in its traits and its parameters' order."""
+        wanted = spell(address)
+        answers = "id IN (SELECT id FROM answers WHERE key = ?)"
+        with suppress(sqlite3.OperationalError):  # A database of version 1 has no such table.
+            return next(self._entries(answers, wanted.key()), None)
+        return None
 
     def site(self, id: int) -> Site:
         for row in self._db.execute("SELECT * FROM sites WHERE id = ?", (id,)):

@@ -41,7 +41,7 @@ _BY_REASON: dict[Reason, str] = {
     Code.OTHER_SPELLING: "ask about the seed as you gave it",
     **dict.fromkeys(
         (Code.SAME_PAGE, Code.IDLE_PARAMETER),
-        "the graph has the two as one page; if they are not, give this one as a seed",
+        "the graph has the two as one page; to have it fetched and compared, give this one as a seed",
     ),
     Code.TLS_ERROR: "check the site's certificate; without --strict-tls, a broken chain is accepted",
     Code.NO_ANSWER: "crawl again with a longer --timeout",

@@ -36,11 +36,14 @@ def page(
     """The page that is stored for a URL, as the server sent it."""
     meant = addresses(url)
     found = filter(None, (_find(workspace, address) for address in meant))
-    if (best := min(found, key=lambda pair: pair[0].status, default=None)) is None:
+    best = min(found, key=lambda pair: pair[0].status, default=None)
+    notes = []
+    if best is None and (other := _same_page(workspace, meant)) and (best := _find(workspace, other)):
+        notes.append(f"The same page was fetched as {urls.readable(other)}")
+    if best is None:
         raise NotFoundError(f"{urls.readable(meant[0])} is not stored in {workspace}; `yongyai why` says why")
     capture, newest_status = best if headers else _follow(workspace, *best)
 
-    notes = []
     if capture.url != best[0].url:
         notes.append(f"Redirected to {urls.readable(capture.url)}")
     if not capture.ok and not headers:
@@ -54,6 +57,13 @@ def page(
     return Rows.of(
         [StoredPage(capture.url, moment(capture.date), capture.status, content_type, notes, content)]
     )
+
+
+def _same_page(workspace: Path, meant: list[str]) -> str | None:
+    """Return the URL that answered for one that the crawl skipped as its alias."""
+    with suppress(YongyaiError), reading(workspace) as report:
+        return next(filter(None, map(report.same_as, filter(None, map(report.entry, meant)))), None)
+    return None
 
 
 def _follow(workspace: Path, capture: Capture, newest_status: int) -> tuple[Capture, int]:

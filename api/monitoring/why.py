@@ -75,9 +75,8 @@ def _unlisted(report: Report, meant: list[str]) -> Explanation:
         if address == f"{origin}/robots.txt" and (date := report.robots_date(origin)):
             return Explanation(address, "fetched", "asked for before the site's pages", date=moment(date))
     advice = "give it to `yongyai crawl` as a seed"
-    for spelling in near(meant[0]):
-        if entry := _known(report, addresses(spelling)):
-            advice = f"did you mean {urls.readable(entry.url)}"
-            break
+    alike = (_known(report, addresses(spelling)) for spelling in near(meant[0]))
+    if entry := report.spelt_otherwise(meant[0]) or next(filter(None, alike), None):
+        advice = f"did you mean {urls.readable(report.same_as(entry) or entry.url)}"
     reason = "it is no seed, and no link that the crawl may follow has led to it"
     return Explanation(meant[0], "never seen", reason, advice)

@@ -6,10 +6,11 @@ from itertools import combinations
 from typing import NamedTuple
 
 from crawler.aliases.evidence import Evidence, name_rule
-from crawler.aliases.spelling import ORIGIN, Spelling, digest, name_of, without_idle
+from crawler.aliases.spelling import INDEXES, ORIGIN, Spelling, digest, name_of, without_idle
 
 NOTHING, MISSING = 0, 1  # In place of a content: an answer that shows no page, and an error such as 404.
 SAME_TIME_S = 24 * 3600  # Captures that lie further apart may differ only because the page has changed.
+MIN_MENU = 12  # Links. A page with fewer may be a splash page, even if it has its site's title and footer.
 
 _MAX_SPELLINGS = 32  # Of one query, that are compared in pairs.
 _MAX_TRIED = 16  # Rules. Each takes a pass over the samples.
@@ -21,7 +22,8 @@ Contents = dict[Query, set[int]]
 class Fingerprint(NamedTuple):
     """Digests of what a page shows, without its counters. Each is 0 if there is nothing to go by."""
 
-    content: int = NOTHING  # Its title, text, pictures and links.
+    content: int = NOTHING  # Its title, text, pictures and links, but for the links' echoes of its query.
+    exact: int = 0  # The same with those, since what looks like an echo may be a link that is always there.
     text: int = 0  # The same without the links, if it has any text outside them.
     passage: int = 0  # Its title and its longest piece of text, which changing sidebars leave alone.
     links: int = 0  # How many.
@@ -44,6 +46,7 @@ class Comparison(NamedTuple):
 def compare(samples: Sequence[Sample], assumed: Iterable[str] = ()) -> Comparison:
     """Take time linear in the samples. The `assumed` rules are tested too, even without support here."""
     found = Comparison([], Evidence(), Evidence())
+    samples = _with_one_content_a_page(samples)
     by_query: dict[Query, list[int]] = defaultdict(list)
     contents: Contents = defaultdict(set)
     for position, (spelling, fingerprint, _) in enumerate(samples):
@@ -76,6 +79,17 @@ def shows_same_passage(one: Fingerprint, other: Fingerprint) -> bool:
     return one.passage != 0 and one.passage == other.passage and links_are_near
 
 
+def _with_one_content_a_page(samples: Sequence[Sample]) -> Sequence[Sample]:
+    """Give the samples that are exactly alike the content of the one that has the fewest parameters."""
+    contents: dict[int, int] = {}
+    for sample in sorted(samples, key=lambda sample: len(sample.spelling.parameters)):
+        contents.setdefault(sample.fingerprint.exact, sample.fingerprint.content)
+    return [
+        Sample(spelling, own._replace(content=contents[own.exact]) if own.exact else own, date)
+        for spelling, own, date in samples
+    ]
+
+
 def _compare_traits(samples: Sequence[Sample], pair: tuple[int, int], found: Comparison) -> None:
     one, other = (samples[position] for position in pair)
     differing = one.spelling.traits ^ other.spelling.traits
@@ -85,7 +99,9 @@ def _compare_traits(samples: Sequence[Sample], pair: tuple[int, int], found: Com
         # Two lists of the same links need not be one page, unless they have one path.
         alike = min(contents) > MISSING and (one.fingerprint.has_words or not in_path)
     else:
-        alike = not one.fingerprint.is_thin and shows_same_passage(one.fingerprint, other.fingerprint)
+        may_be_splash = differing & INDEXES and min(one.fingerprint.links, other.fingerprint.links) < MIN_MENU
+        is_enough = not (one.fingerprint.is_thin or may_be_splash)
+        alike = is_enough and shows_same_passage(one.fingerprint, other.fingerprint)
     if alike:
         found.same.append(pair)
         found.on_host.alike |= differing

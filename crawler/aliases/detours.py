@@ -3,6 +3,7 @@
 import re
 from urllib.parse import unquote
 
+from crawler.aliases.spelling import Spelling, spell
 from crawler.common import urls
 
 SHORTENERS = frozenset({
@@ -20,6 +21,7 @@ _WRAPPED = re.compile(
     r"[?&](?:q|u|url|uddg|to|link|goto|target|dest|destination|redirect)=(https?(?::|%3A)[^&]+)",
     re.IGNORECASE,
 )
+_CARRIED = re.compile(r"(?://([^/?&#\s]++)|=(?=/(?!/)))([^?&#\s]*+)")
 _STAND_IN = re.compile(
     r"[/=:](?:(?:wp-|user|service|member_?)?(?:log|sign)[-_]?(?:in|on)|authenticate|authorize|error|maintenance"
     r"|(?:page[-_]?)?not[-_]?found|(?:access[-_]?)?denied|forbidden|(?:error[-_]?)?40[134](?=\.))"
@@ -48,6 +50,22 @@ def unwrapped(address: str) -> str:
     while target := unwrap(address):
         address = target
     return address
+
+
+def carries(address: str, other: Spelling) -> bool:
+    """Tell whether an address has another in its query, as a login form has the way back.
+
+    >>> [carries(f"http://a.test/in?to={to}", spell("http://a.test/m/1")) for to in ("%2Fm%2F1", "/m/12")]
+    [True, False]
+    """
+    query = address.partition("?")[2]
+    if "/" not in query and "%2F" not in query:
+        return False
+    for host, path in _CARRIED.findall(unquote(unquote(query))):
+        inner = spell(f"http://{host or other.host}{path or '/'}")
+        if (inner.host, inner.path) == (other.host, unquote(other.path)):
+            return True
+    return False
 
 
 def leads_anywhere(address: str) -> bool:

@@ -4,6 +4,7 @@ A *rule* says that a parameter is idle: with one value, as in `lang=th`, or with
 adds up to the same whatever its order, and one refutation outweighs any support.
 """
 
+import re
 from typing import Self, TypeVar
 
 from msgspec import Struct
@@ -14,6 +15,12 @@ PAGES_FOR_A_PATH = 3  # That must be the same with and without a value, for it t
 PATHS_FOR_A_HOST = 5  # On which a rule must have held, for it to hold on all of the host.
 VALUES_FOR_A_NAME = 3  # That must have made no difference, for any value to be idle.
 MAX_RULES = 64
+
+# Some pages have no translation and no second page, which says nothing of the others.
+_NEVER_IDLE = re.compile(
+    r"&?(?:lang(?:uage)?|lng|locale|hl)(?:=|$)|(?:&|(?!\w+=[01]$))(?:paged?|pg|(?:limit)?start|offset)(?:=|$)",
+    re.I,
+)
 
 Item = TypeVar("Item", int, str)
 
@@ -48,6 +55,7 @@ class Evidence(Struct, omit_defaults=True):
             rule
             for rule, pages in self.witnesses.items()
             if rule not in self.refuted
+            and not _NEVER_IDLE.match(rule)
             and (self._has_values(rule) if _is_name(rule) else len(pages) >= PAGES_FOR_A_PATH)
         )
 
@@ -58,6 +66,7 @@ class Evidence(Struct, omit_defaults=True):
             for rule, paths in self.witnesses.items()
             if len(paths) >= PATHS_FOR_A_HOST
             and name_rule(rule) not in self.refuted
+            and not _NEVER_IDLE.match(rule)
             and (self._has_values(rule) or not _is_name(rule))
         )
 

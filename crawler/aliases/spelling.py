@@ -20,6 +20,7 @@ INDEX_NAMES = (
 HTTPS, WWW, SLASH = 1, 2, 4
 ORIGIN = HTTPS | WWW
 ALL_TRAITS = 0xFFFF
+INDEXES = ALL_TRAITS & ~(ORIGIN | SLASH)
 _INDEX_TRAITS = {name: 8 << place for place, name in enumerate(INDEX_NAMES)}
 # Marks that a path may hold plain or escaped, and that every server reads alike.
 EITHER_WAY = r"[!$'()*,:@]|%(?:2[14789AC]|3A|40)"

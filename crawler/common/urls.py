@@ -129,7 +129,9 @@ def readable_name(name: str) -> str:
 
 def readable_node(text: str) -> str:
     """Spell a node of any level: a page's URL, or the name of a host or a domain."""
-    return readable(text) if "/" in text else readable_name(text)
+    if text.startswith(("http://", "https://")):
+        return readable(text)
+    return readable(f"http://{text}").removeprefix("http://")
 
 
 def names_a_file(url: str) -> bool:

@@ -14,6 +14,7 @@ from crawler.aliases.comparison import MISSING, Fingerprint, Sample, compare
 from crawler.aliases.evidence import Evidence
 from crawler.aliases.spelling import (
     ALL_TRAITS,
+    INDEXES,
     ORIGIN,
     Spelling,
     digest,
@@ -32,7 +33,8 @@ SCHEMA = (
     # The rest is the page's fingerprint, or NULL until it is needed.
     """CREATE TABLE answers (
         id INTEGER PRIMARY KEY, key INTEGER NOT NULL, stem INTEGER NOT NULL,
-        content INTEGER, text INTEGER, passage INTEGER, links INTEGER, has_words INTEGER, is_thin INTEGER
+        content INTEGER, exact INTEGER, text INTEGER, passage INTEGER, links INTEGER,
+        has_words INTEGER, is_thin INTEGER
     )""",
     "CREATE INDEX answer_keys ON answers (key)",
     "CREATE INDEX answer_stems ON answers (stem, content)",
@@ -44,9 +46,8 @@ _SAMPLES = 32  # Of one stem, that a new answer is compared with.
 _MAX_REKEYED = 5000
 _MAX_COUNTED = 100_000
 _FIRST_CHECK = 4
-_TRIALS = (
-    16  # The first URLs with a parameter of some name go one at a time, or all might be fetched too soon.
-)
+# The first URLs with a parameter of some name go one at a time, or all might be fetched too soon.
+_TRIALS = 16
 
 # What an answer will tell: the page under a key, or what a host makes of its traits or of a name.
 Question = int | tuple[str, str]
@@ -78,7 +79,8 @@ class Aliases:
             differing = its.traits ^ spelling.traits
             if differing & ~(host.alike | host.unlike):
                 questions.append((spelling.host, "traits"))
-            if differing & ~idle:
+            # So may a folder have one, which is then what links to its index name.
+            if differing & ~idle or (differing & INDEXES and entry.parent == other.id):
                 continue
             is_spelling = its.parameters == spelling.parameters
             if not is_spelling and self._is_due_for_a_check(key):
@@ -129,7 +131,7 @@ class Aliases:
             rows = like and rows | like
         own = fingerprint or (None,) * len(Fingerprint._fields)
         self._db.execute(
-            "REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (entry.id, key, stem, *own)
+            "REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (entry.id, key, stem, *own)
         )
         if not rows:
             return
@@ -145,7 +147,7 @@ class Aliases:
 
     def forget_contents(self) -> None:
         """In a refresh, a page that has changed would seem to differ from its own aliases."""
-        self._db.execute("UPDATE answers SET (content, passage, links, has_words) = (0, 0, 0, 0)")
+        self._db.execute("UPDATE answers SET (content, exact, passage, links, has_words) = (0, 0, 0, 0, 0)")
 
     def _answered_like(
         self, entry: Entry, spelling: Spelling, rules: frozenset[str], key: int

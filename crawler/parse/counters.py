@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from crawler.parse.document import Document
 
 _MAX_CLOCKS = 2  # A page with more times on it is a timetable or a log.
+_MAX_MARKED = 40
 _REACH = 32  # Characters before a unit, within which its number is looked for.
 
 _LABELS = (
     "visit", "views", "viewed", "hits", "online", "counter",
-    "เข้าชม", "เยี่ยมชม", "ผู้ชม", "คนดู", "ออนไลน์", "อ่าน", "เปิดดู",
+    "เข้าชม", "เยี่ยมชม", "ผู้ชม", "คนดู", "ออนไลน์", "อ่าน", "เปิดดู", "ยอดดู", "ยอดวิว", "ฮิต",
 )  # fmt: skip
-_UNITS = "visit", "views", "hits", "online", "times", "second", "queries", "ครั้ง", "วินาที"
+_UNITS = "visit", "views", "hits", "online", "second", "queries", "วินาที"
 # A search for each word is many times quicker than one pattern for all.
 _ALL_WORDS = tuple(dict.fromkeys(_LABELS + _UNITS))
 _WORDS = tuple(filter(str.isascii, _ALL_WORDS))
@@ -31,37 +32,49 @@ _AFTER_LABEL = re.compile(
     rf"(?:ors?|s|ed)?{_GAP}{_NUMBER}(?:{_PUNCTUATION}{{0,8}}+(?:{_FILLER}){_GAP}{_NUMBER}){{0,9}}"
 )
 _BEFORE_UNIT = re.compile(rf"{_NUMBER}[\0\s]*+(?:(?:page|unique|users?|guests?)\s*)?$")
+_TIMES = re.compile(rf"(?:[Rr]ead|ดู|ชม|เปิด){_GAP}{_NUMBER}[\0\s]*+(?:times|ครั้ง)")
+_COUNTER = "[id*=counter i], [class*=counter i], .hits, .views, .visits, .view-count"
+_EYE = ".fa-eye, .icon-eye, .bi-eye, .glyphicon-eye-open"
+_MARKS = b"ounter", b"hits", b"views", b"view-c", b"visits", b"-eye"  # One is in each of those.
+_DIGITS = re.compile(r"\d[\d,.\0]{0,30}")
 _CLOCK = re.compile(r":\d\d:\d\d")
 
 
 def without_counters(text: str, document: Document, *, may_be_thai: bool) -> str:
     """Cut them out of a page's text, which has a NUL between its pieces."""
+    if any(map(document.html.__contains__, _MARKS)):
+        for number in _marked_numbers(document):
+            text = f"\0{text}\0".replace(f"\0{number}\0", "\0", 1)[1:-1]
     lower = text.lower()
     if len(lower) != len(text):  # A dotted capital I becomes two letters.
         text = lower
     words = _ALL_WORDS if may_be_thai else _WORDS
     spans = [span for word in words if word in lower for span in _beside(word, lower)]
+    if "times" in text or (may_be_thai and "ครั้ง" in text):
+        spans += [found.span() for found in _TIMES.finditer(text)]
     if ":" in text and len(clocks := list(_CLOCK.finditer(text))) <= _MAX_CLOCKS:
         spans += [(max(clock.start() - 2, 0), clock.end()) for clock in clocks]
     pieces, position = [], 0
     for start, stop in sorted(spans):
         pieces.append(text[position:start])
         position = max(position, stop)
-    text = "".join([*pieces, text[position:]])
-    if b"ounter" in document.html:
-        for element in document.tree.css("[id*=counter i], [class*=counter i]")[:_MAX_CLOCKS]:
-            if re.fullmatch(_NUMBER, number := element.text(strip=True)):
-                text = f"\0{text}\0".replace(f"\0{number}\0", "\0", 1)[1:-1]
-    return text
+    return "".join([*pieces, text[position:]])
+
+
+def _marked_numbers(document: Document) -> Iterator[str]:
+    """Yield the numbers that stand alone in an element named for a counter, or after the icon of an eye."""
+    eyes = [eye.next for eye in document.tree.css(_EYE)[:_MAX_MARKED]]
+    for element in filter(None, [*document.tree.css(_COUNTER)[:_MAX_MARKED], *eyes]):
+        if _DIGITS.fullmatch(number := element.text(separator="\0", strip=True, skip_empty=True).strip("\0")):
+            yield number
 
 
 def _beside(word: str, text: str) -> Iterator[tuple[int, int]]:
     start = text.find(word)
     while start >= 0:
         stop = start + len(word)
-        may_be_unit = word in _UNITS and not text.startswith("ที่", stop)  # Which makes it "the Nth time".
         found = (word in _LABELS and _AFTER_LABEL.match(text, stop)) or (
-            may_be_unit and _BEFORE_UNIT.search(text, max(start - _REACH, 0), start)
+            word in _UNITS and _BEFORE_UNIT.search(text, max(start - _REACH, 0), start)
         )
         if found:
             yield found.span()

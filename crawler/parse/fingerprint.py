@@ -1,9 +1,11 @@
 """A page's fingerprint: what a visitor sees of it, without what depends on the visit or on the spelling."""
 
 import re
+from collections import Counter
 
 from crawler.aliases.comparison import Fingerprint
-from crawler.aliases.spelling import INDEX_NAMES, digest, spell
+from crawler.aliases.detours import carries
+from crawler.aliases.spelling import INDEX_NAMES, Spelling, digest, name_of, spell, without_idle
 from crawler.common import urls
 from crawler.parse import obstacles
 from crawler.parse.counters import without_counters
@@ -11,7 +13,9 @@ from crawler.parse.document import Document, resolve_or_none
 
 MIN_PASSAGE = 60  # Characters. A page with no piece of text this long is told from others by its exact links.
 
-_MEDIA = "[src], [data-src], object"
+_MEDIA = "[src], [data-src], object, [style*='url('], input[value]:not([type=hidden i])"
+_SOURCES = "data-src", "src", "data", "value", "style"
+_MIRROR = re.compile(r"//(?:i|s|img|cdn|static)?\d\d?\.")  # As in `2.gravatar.com`, drawn by lot.
 _CHANGING_PICTURE = re.compile(r"counter|digit|captcha|visit", re.IGNORECASE)
 
 
@@ -27,9 +31,15 @@ def fingerprint(
     anchors = set(links.values())
     passage = max((piece for piece in text.split("\0") if piece not in anchors), key=len, default="")
     is_thin = len(passage) < MIN_PASSAGE
-    targets = _exact_targets(url, document, links) if is_thin else _targets_without_echoes(url, links)
+    targets = _targets(url, document, links)
+    if not is_thin:
+        targets = _without_own_address(targets, spelling := spell(url))
+    content = exact = _with_links(shown, targets)
+    if not is_thin and spelling.parameters:
+        content = _with_links(shown, _without_own_parameters(targets, spelling))
     return Fingerprint(
-        content=digest("\n".join([str(shown), *sorted(targets)])),
+        content=content,
+        exact=exact,
         text=shown if passage else 0,
         passage=digest(f"{document.title}\0{passage}") if passage else 0,
         links=len(links),
@@ -50,13 +60,17 @@ def _media(document: Document) -> str:
     sources = []
     for element in document.tree.css(_MEDIA):
         attributes = element.attributes
-        source = attributes.get("data-src") or attributes.get("src") or attributes.get("data")
+        source = next(filter(None, map(attributes.get, _SOURCES)), None)
         if source and not _CHANGING_PICTURE.search(source):
             sources.append(source)
-    return _without_origins("\n".join(sources)) if sources else ""
+    return _MIRROR.sub("//", _without_origins("\n".join(sources))) if sources else ""
 
 
-def _exact_targets(url: str, document: Document, links: dict[str, str]) -> set[str]:
+def _with_links(shown: int, targets: set[str]) -> int:
+    return digest("\n".join([str(shown), *sorted(targets)]))
+
+
+def _targets(url: str, document: Document, links: dict[str, str]) -> set[str]:
     """A link to `#top` leads to whichever spelling was asked for, so it is left out."""
     targets = list(links)
     if url in links:
@@ -67,15 +81,27 @@ def _exact_targets(url: str, document: Document, links: dict[str, str]) -> set[s
     return set(_without_origins("\n".join(targets)).split("\n"))
 
 
-def _targets_without_echoes(url: str, links: dict[str, str]) -> set[str]:
-    """A page repeats its address and parameters in its menus, and in links to print, share or log in."""
-    spelling = spell(url)
-    joined = _without_origins("\n".join(links))
-    targets = set(joined.split("\n"))
-    if "?" in joined:
-        targets = {urls.node(target) if spelling.host in target else target for target in targets}
-    stem = f"//{spelling.stem}"
-    return targets.difference((stem, f"{stem}/"), [f"{stem}/{name}" for name in INDEX_NAMES])
+def _without_own_address(targets: set[str], own: Spelling) -> set[str]:
+    """A page names its address in its menus, and in the queries of links to share it or to log in."""
+    kept = {urls.node(target) if "?" in target and carries(target, own) else target for target in targets}
+    stem = f"//{own.stem}"
+    return kept.difference((stem, f"{stem}/"), [f"{stem}/{name}" for name in INDEX_NAMES])
+
+
+def _without_own_parameters(targets: set[str], own: Spelling) -> set[str]:
+    """A page may repeat its query in links to itself, such as to print it, or in all links to its site."""
+    on_host = {target: spell(f"http:{target}") for target in targets if target.startswith(f"//{own.host}/")}
+    uses = Counter(parameter for link in on_host.values() for parameter in link.parameters)
+    everywhere = {each for each in own.parameters if uses[each] > max(len(on_host) / 2, 2)}
+    names = set(map(name_of, own.parameters))
+    kept = targets - on_host.keys()
+    for target, link in on_host.items():
+        is_to_itself = link.path == own.path and not set(link.parameters).isdisjoint(own.parameters)
+        if rest := without_idle(link.parameters, names if is_to_itself else everywhere):
+            kept.add(target if rest == link.parameters else f"{urls.node(target)}?{'&'.join(rest)}")
+        elif link.path != own.path:
+            kept.add(urls.node(target))
+    return kept
 
 
 def _without_origins(addresses: str) -> str:

@@ -38,10 +38,10 @@ _NO_PAGE = re.compile(
     r"""\s*(?:https?:)?/{0,2}(?:
         [\w.+-]++@(?:[\w-]++\.)++(?!(?:png|jpe?g|gif|webp|svg|html?|php|aspx?|pdf|js|css)$)[a-z]{2,}/?\s*$
         | mail\ ?to\W | javascript(?:[:;(]|\.void) | void\( )
-    | .*?(?:/cdn-cgi/l/email-protection | /mailto:.*@ | \{\{ | \$\{ | <[?%])""",
+    | .*?(?:/cdn-cgi/l/email-protection | /mailto:.*@ | \{\{ | \$\{ | <[?%] | ['"]\ ?\+.+\+\ ?['"])""",
     re.I | re.VERBOSE,
 )
-_NO_PAGE_MARKS = *"@(;{<", "-cgi/"  # Each of them has one.
+_NO_PAGE_MARKS = *"@(;{<'\"", "-cgi/"  # Each of them has one.
 _HREF = itemgetter(0)
 _OTHER_SCHEME, _MALFORMED = "other scheme", "malformed"
 

@@ -1,11 +1,12 @@
 """What `scan` notes of an address that names another: a redirect, a wrapper or a canonical link."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from crawler.aliases import detours
-from crawler.aliases.spelling import digest, spell
+from crawler.aliases.spelling import Spelling, digest, spell
 from crawler.common import urls
 from crawler.parse import obstacles
 from crawler.parse.page import Page
@@ -48,15 +49,27 @@ def pointer_of(capture: Capture, page: Page) -> tuple[str, Pointer] | None:
         reason = AliasReason.TEMPORARY_REDIRECT
     # A site that is nothing but a login form is that form.
     is_own_entrance = source.is_home and urls.host(url) == urls.host(capture.url)
+    is_temporary = reason == AliasReason.TEMPORARY_REDIRECT
     is_refusal = detours.is_named_like_a_stand_in(url) and not detours.is_named_like_a_stand_in(capture.url)
+    is_refusal |= is_temporary and source.stem != target.stem and detours.carries(url, source)
     is_placeholder = bool(obstacles.placeholder(capture.url, url, None))
-    is_random = reason == AliasReason.TEMPORARY_REDIRECT and detours.leads_anywhere(capture.url)
+    is_random = is_temporary and detours.leads_anywhere(capture.url)
     return url, Pointer(
         reason,
         digest(source.host),
-        source.key(),
+        _page_meant(source, url).key(),
         counts=not (is_shortened or page.hop or source.is_home),
         to_stand_in=(is_refusal and not is_own_entrance) or is_placeholder or is_random,
         to_home=target.is_home,
         is_within=f"{source.stem}/".startswith(f"{target.stem}/"),
     )
+
+
+def _page_meant(source: Spelling, target: str) -> Spelling:
+    """`read.php?id=7&from=menu` is article 7 whatever else it says, if its target has that id."""
+    for parameter in source.parameters:
+        if parameter.startswith(("id=", "p=")):
+            words = re.split(r"\W", target[target.index("/", 8) :])
+            if parameter.partition("=")[2] in filter(None, words):
+                return source._replace(parameters=(parameter,))
+    return source

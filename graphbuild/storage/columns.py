@@ -36,6 +36,7 @@ SCORED_CAPTURE = np.dtype(
         ("stem", "<i8"),
         ("hop", "<u2"),
         ("content", "<i8"),
+        ("exact", "<i8"),
         ("text", "<i8"),
         ("passage", "<i8"),
         ("links", "<u4"),

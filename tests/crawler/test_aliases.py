@@ -4,6 +4,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
+from api.monitoring.page import page
 from api.monitoring.why import why
 from benchmarks.aliased_web import AliasedWeb
 from benchmarks.aliases import score
@@ -39,6 +40,8 @@ def test_a_site_under_twenty_spellings_takes_few_requests(web, crawl, per_host):
     assert len(web.requested()) <= 8 and built(crawl).num_nodes == 4
     [row] = why(crawl.workspace, "https://www.a.test/c").read(0, 1)
     assert (row.outcome, row.code, row.same_as[-8:]) == ("skipped", "same_page", "a.test/c")
+    assert page(crawl.workspace, "https://www.a.test/c").read(0, 1)[0].url == row.same_as
+    assert why(crawl.workspace, "a.test/c/index.php").read(0, 1)[0].advice == f"did you mean {row.same_as}"
     assert crawl().new_pages == 0
 
 
@@ -56,6 +59,24 @@ def test_a_splash_page_does_not_hide_the_site(web, crawl):
     web.route(f"{A}/index.php", titled("site", "/inside"))
     crawl(f"{A}/", concurrency=1)
     assert f"{A}/inside" in web.requested()
+
+
+def test_nor_does_one_in_a_folder(web, crawl):
+    web.route("*", titled("folder"))
+    web.route(A, titled("home", "/d/", "/d/index.php", "/b/"))
+    web.route(f"{A}/b/", titled("splash", "index.php"))
+    web.route(f"{A}/b/index.php", titled("site", "/inside"))
+    crawl(f"{A}/", concurrency=1)
+    assert f"{A}/inside" in web.requested()
+
+
+@pytest.mark.parametrize("parameter", ["lang=en", "page=2"])
+def test_pages_with_one_version_do_not_hide_those_with_two(web, crawl, parameter):
+    web.route("*", lambda request: titled(request.path))
+    web.route(A, titled("home", *(f"/{n}{query}" for n in range(9) for query in ("", f"?{parameter}"))))
+    web.route(f"{A}/8?{parameter}", titled("another"))
+    crawl(f"{A}/", concurrency=1)
+    assert built(crawl).num_nodes == 11
 
 
 @pytest.mark.parametrize("address", ["/?id={}&from={}", "/post/{}?from={}"])

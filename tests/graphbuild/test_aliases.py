@@ -76,6 +76,28 @@ ONE_PAGE = {
         article(url, f'{PASSAGE}<a href="/login?back={url}">x</a><a href=#top>y</a>')
         for url in (f"{A}/1", f"{A}/1?x=1")
     ],
+    "its own query in a link": [
+        article(
+            f"{A}/?{query}", f"{PASSAGE}<a href='?{query}&print=1'>x</a><a href=?p=1>y</a><a href=?p=2>z</a>"
+        )
+        for query in ("p=1", "p=1&ref=line")
+    ],
+    "its own query in every link": [
+        article(f"{A}/1{query}", PASSAGE + "".join(f"<a href=/{n}{query}>x</a>" for n in "abc"))
+        for query in ("", "?ref=line")
+    ],
+    "a pager that names its first page": [
+        article(f"{A}/l{query}", f"{PASSAGE}<a href=?page=1>1</a><a href=?page=2>2</a>")
+        for query in ("", "?page=1")
+    ],
+    "pictures from any mirror": [article(f"{A}/?x={n}", f"<img src=//{n}.b.test/me.png>") for n in range(3)],
+    "counters in markup": [
+        article(
+            f"{A}/?x={n}",
+            f"<dd>ฮิต: {n}</dd><i class='fa fa-eye'></i> 5{n}<p class=counter><b>7</b><b>{n}</b></p>ดู {n} ครั้ง",
+        )
+        for n in range(3)
+    ],
     "escaped marks": [article(f"{A}/Rice_(plant)"), article(f"{A}/Rice_%28plant%29")],
     "relative and absolute links": [
         article(url, f"<a href=/2>x</a><a href={A}/2>y</a>") for url in (f"{A}/1", "https://a.test/1")
@@ -99,6 +121,20 @@ APART = {
         article(f"{A}/", f"{PASSAGE}<a href=index.php>เข้า</a>"),
         article(f"{A}/index.php", PASSAGE + "".join(f"<a href=//b.test/{n}>x</a>" for n in range(9))),
     ],
+    "a splash page with as many links": [
+        article(f"{A}/{name}", f"{PASSAGE}<a href=/{to}>{to}</a>")
+        for name, to in (("", "index.php"), ("index.php", "1"))
+    ],
+    "other downloads": [article(f"{A}/doc?id={n}", f"{PASSAGE}<a href=/get?id={n}>x</a>") for n in range(3)],
+    "other files": [article(f"{A}/doc?id={n}", f"{PASSAGE}<a href=/get?f=/{n}.pdf>x</a>") for n in range(3)],
+    "icons that lead elsewhere": [
+        article(f"{A}/l?page={n}", f"{PASSAGE}<a href=?id={n}></a>") for n in range(3)
+    ],
+    "other counts": [article(f"{A}/?year={n}", f"{PASSAGE}ประชุม {n} ครั้ง") for n in range(3)],
+    "other backgrounds": [
+        article(f"{A}/?n={n}", f"{PASSAGE}<p style='background:url({n}.jpg)'>") for n in range(3)
+    ],
+    "other values in a form": [article(f"{A}/?n={n}", f"{PASSAGE}<input value={n}>") for n in range(3)],
     "another site under https": [article(f"{A}/", "โรงเรียน"), article("https://a.test/", "cPanel")],
     "equal bytes": [article(f"{A}/{n}") for n in range(3)],
     "empty pages": [answer(f"{A}/?id={n}") for n in range(3)],
@@ -187,6 +223,7 @@ def test_a_chain_of_redirects_is_the_page_at_its_end(tmp_path):
         ("/login", 302, 30),
         ("/members/enter", 302, 4),
         ("/wp-login.php?to={}", 302, 1),
+        ("/member.php?next={}", 302, 2),
         ("/", 301, 4),
         ("/sorry", 301, 10),
     ],
@@ -198,6 +235,14 @@ def test_a_page_that_stands_in_for_many_gets_none_of_their_links(tmp_path, targe
     assert graph.in_degree(graph.id(captures[0].location)) == 0
     assert [graph.in_degree(graph.named(url)) for url in members] == [1] * pages
     assert graph.manifest.dropped["redirects_to_stand_ins"] == pages
+
+
+def test_an_article_that_many_spellings_lead_to_is_no_stand_in(tmp_path):
+    old = [f"{A}/read.php?id=7&from={n}" for n in range(12)]
+    graph = graph_of(
+        tmp_path, [*(redirect(url, "/news/7") for url in old), article(f"{A}/news/7"), *linkers(*old)]
+    )
+    assert graph.in_degree(graph.id(f"{A}/news/7")) == 12
 
 
 def test_a_link_to_a_random_page_credits_none(tmp_path):
@@ -241,6 +286,7 @@ def test_only_real_links_are_edges(tmp_path, keep_query):
         "/cdn-cgi/l/email-protection#1a",
         "javascript.void(0)",
         "{{url}}",
+        "'+url+'",
     )
     real = "http://intranet/1", "http://office.go.th/", f"{A}/@user", f"{A}/javascript.html", "logo@2x.png"
     graph = graph_of(
@@ -268,6 +314,7 @@ def test_any_spelling_finds_a_node_and_an_unknown_page_offers_its_host(tmp_path)
         node(graph, "a.test/nothing")
 
 
+@pytest.mark.fresh_workers
 def test_the_same_captures_give_the_same_files_in_any_order_and_any_tasks(tmp_path):
     def on_own_host(number, capture):
         text = (capture.url, capture.body.decode())

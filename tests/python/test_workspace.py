@@ -217,6 +217,7 @@ def test_an_answer_gives_a_column_and_says_how_to_get_a_frame(study):
     rows = study.backlinks(HOME)
     assert rows["url"] == [row.url for row in rows]
     assert "https://www.a.test/ข่าว" in map(readable, rows["url"])
+    assert readable("a.test/%E0%B8%82") == "a.test/ข"
     assert study.node(urls=rows.to_arrow()["url"])["id"] == rows["id"]
     with pytest.raises(KeyError, match="did you mean `anchor`"):
         rows["anchors"]
