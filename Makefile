@@ -29,7 +29,7 @@ pytest: setup
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 # `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
-BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases \
+BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases two_years \
 	topics shapes build_large build_speed build_again build_cluster compression pagerank \
 	questions research serve_speed serve_live
 

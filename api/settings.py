@@ -37,6 +37,20 @@ class ServeSettings(msgspec.Struct, frozen=True, kw_only=True):
     ] = None
 
 
+class CompactSettings(msgspec.Struct, frozen=True, kw_only=True):
+    """No settings file has these, so that nothing is removed by a choice that was made long ago."""
+
+    keep: Annotated[int, Meta(ge=1, description="How many of the newest graphs without a name to keep.")] = 3
+    drop_named: Annotated[bool, Meta(description="Count the graphs that you have named among those too.")] = (
+        False
+    )
+    drop_history: Annotated[
+        bool,
+        Meta(description="Remove the captures that no longer count, but those that a graph was built from."),
+    ] = False
+    dry_run: Annotated[bool, Meta(description="Only show what would be freed.")] = False
+
+
 SECTIONS: dict[str, type[msgspec.Struct]] = {
     "crawl": CrawlSettings,
     "build": BuildSettings,

@@ -1,7 +1,6 @@
 """Crawled and typed text, made safe to show."""
 
 import re
-import time
 
 # Control characters, line separators, the marks that reverse text, and bytes that were not UTF-8.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -15,15 +14,6 @@ def printable(text: str) -> str:
     ข่าว\x1b[2J
     """
     return text if text.isprintable() else _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def moment(unix_time: float) -> str:
-    """Spell a time as ISO 8601, in UTC.
-
-    >>> moment(86400.5)
-    '1970-01-02T00:00:00Z'
-    """
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(max(unix_time, 0)))
 
 
 def spreadsheet_text(text: str) -> str:

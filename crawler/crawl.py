@@ -16,19 +16,19 @@ from typing import Self
 from msgspec.structs import replace
 
 from crawler.common import urls
-from crawler.common.files import exclusive
 from crawler.fetch.fetcher import HttpFetcher
 from crawler.fetch.request import Failure, Fetcher, Request
 from crawler.frontier import database
 from crawler.frontier.committer import Committer
 from crawler.frontier.dispatcher import LookUp, Reread, Task
+from crawler.journal import Began, Ended, Journal, release
 from crawler.loop import allocator
 from crawler.loop.pipeline import Pipeline
 from crawler.loop.recovery import recover
 from crawler.loop.state import CrawlState
 from crawler.progress import Ending, Progress
 from crawler.reasons import Code, words
-from crawler.settings import CrawlSettings
+from crawler.settings import COVERAGE, CrawlSettings
 from crawler.storage import repository
 from crawler.topic.focus import Scorer
 
@@ -40,10 +40,19 @@ _BUILD_BYTES = 1.0  # Of disk that a build needs, for each byte of the repositor
 class Crawl:
     """`async with Crawl(workspace, settings) as crawl: crawl.add_seeds(urls); await crawl.run()`
 
-    It fetches over HTTP, unless it is given another `fetcher`.
+    It fetches over HTTP, unless it is given another `fetcher`. One that is `for_upkeep` only catches up: its
+    caller holds the workspace's lock, and it leaves a focused crawl's order as it is.
     """
 
-    def __init__(self, workspace: Path, settings: CrawlSettings, fetcher: Fetcher | None = None) -> None:
+    def __init__(
+        self,
+        workspace: Path,
+        settings: CrawlSettings,
+        fetcher: Fetcher | None = None,
+        *,
+        for_upkeep: bool = False,
+    ) -> None:
+        self._for_upkeep = for_upkeep
         self._workspace, self._settings, self._given_fetcher = workspace, settings, fetcher
         self._tasks: set[asyncio.Task[None]] = set()
         self._changes: deque[Callable[[], Awaitable[None]]] = deque()  # For the database's owner to make.
@@ -52,7 +61,8 @@ class Crawl:
         self._ended: Ending | None = None
         self._obstacle = ""  # What keeps all requests back, if anything.
         self._disk_is_short = False
-        self._commit_at = 0.0
+        self._is_recovered = False  # Until then, nothing may be appended to a site's file.
+        self._commit_at = self._review_at = 0.0
         self._look_ups = 0  # Under way. They may take long, and spend none of the page budget.
         self._history = deque([(time.monotonic(), 0)], maxlen=10)
 
@@ -61,13 +71,14 @@ class Crawl:
             self._fetcher: Fetcher = self._given_fetcher or await stack.enter_async_context(
                 aclosing(HttpFetcher(self._settings, self._workspace, lambda: self._pipeline.wait_for_room()))
             )
-            repository.create(self._workspace)
-            busy = f"another crawler is using {self._workspace}; stop it, or choose another workspace with -d"
-            stack.enter_context(exclusive(self._workspace / "crawl.lock", busy))
+            repository.check_format(self._workspace)
+            self._workspace.mkdir(parents=True, exist_ok=True)
+            if not self._for_upkeep:
+                stack.enter_context(repository.locked(self._workspace))
+            self._journal = await asyncio.to_thread(Journal, self._workspace)
             stack.enter_context(allocator.mapping_large_blocks())
-            self._pipeline = Pipeline(
-                self._workspace, Scorer.of(self._settings), self._fetcher.concurrency, self._wake.set
-            )
+            scorer = None if self._for_upkeep else Scorer.of(self._settings)
+            self._pipeline = Pipeline(self._workspace, scorer, self._fetcher.concurrency, self._wake.set)
             stack.push_async_callback(self._pipeline.aclose)
             with database.worded_errors(self._workspace):
                 # Closing waits for the disk, which would keep queries waiting if the event loop did it.
@@ -77,7 +88,11 @@ class Crawl:
                     closing(Committer(db, database.path_in(self._workspace)))
                 )
                 settings = replace(self._settings, concurrency=self._fetcher.concurrency)
-                self._state = await asyncio.to_thread(CrawlState, db, settings)
+                self._state = await asyncio.to_thread(
+                    CrawlState, db, settings, self._journal.forgotten, may_focus=not self._for_upkeep
+                )
+                self._queue_seeds(await asyncio.to_thread(self._state.lacking, self._journal.seeds))
+            repository.create(self._workspace)
             self._exit = stack.pop_all()
         return self
 
@@ -85,8 +100,9 @@ class Crawl:
         await self._exit.aclose()
 
     def add_seeds(self, addresses: Iterable[str]) -> None:
-        self._changes.extend(partial(self._state.add_seed, url) for url in addresses)
-        self._wake.set()
+        seeds = list(addresses)
+        self._changes.append(partial(asyncio.to_thread, self._journal.note_seeds, seeds))
+        self._queue_seeds(seeds)
 
     def stop(self) -> None:
         """Make `run` drop the requests in flight, store what has arrived, and return."""
@@ -106,17 +122,39 @@ class Crawl:
             with database.worded_errors(self._workspace):
                 await self._recover()
                 if not self._stopping:
-                    await asyncio.to_thread(self._state.begin)
+                    await asyncio.to_thread(self._begin)
                 await self._commit()
                 ended = await self._loop()
+                while ended == "finished" and await asyncio.to_thread(self._state.queue_more):
+                    ended = await self._loop()
                 await asyncio.to_thread(self._state.end, ended)
+                if self._is_recovered:
+                    await self._pipeline.write_visits(self._state, all_of_them=True)
                 self._ended = ended
                 await self._commit()
+                await asyncio.to_thread(self._journal.note, Ended(ended, self.progress().unreached))
         finally:
             for task in self._tasks:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
         return self.progress()
+
+    async def catch_up(self) -> bool:
+        """Bring the database up to the repository, and store its visits. Return False if stopped before."""
+        with database.worded_errors(self._workspace):
+            await self._recover()
+            self._ended = self._state.last_ending
+            await self._commit()
+        return self._is_recovered
+
+    def _queue_seeds(self, seeds: list[str]) -> None:
+        self._changes.extend(partial(self._state.add_seed, url) for url in seeds)
+        self._wake.set()
+
+    def _begin(self) -> None:
+        settings = {name: getattr(self._settings, name) for name in COVERAGE}
+        settings["topic"] = self._settings.topic and Path(self._settings.topic).name
+        self._journal.note(Began(release(), settings, new_round=self._state.begin()))
 
     async def _recover(self) -> None:
         self._obstacle = "checking the repository"
@@ -126,15 +164,18 @@ class Crawl:
                 if self._stopping:
                     break
                 await self._commit_if_due()
+            else:
+                self._is_recovered = True
+        if self._is_recovered:
+            await self._pipeline.write_visits(self._state, all_of_them=True)
         self._obstacle = ""
 
     async def _loop(self) -> Ending:
-        review_at = 0.0
         while True:
             self._wake.clear()
-            if time.monotonic() >= review_at:
+            if time.monotonic() >= self._review_at:
                 self._state.review()
-                review_at = time.monotonic() + _REVIEW_S
+                self._review_at = time.monotonic() + _REVIEW_S
             await self._apply_changes()
             if self._stopping:
                 for task in self._tasks:
@@ -215,7 +256,7 @@ class Crawl:
                     self._changes.append(partial(state.record_failure, task, answer))
                 else:
                     task.label(answer)
-                    self._pipeline.put(answer)
+                    self._pipeline.put(answer, task.offset)
             case LookUp(url):
                 self._look_ups += 1
                 answer = await self._fetcher.locate(url)
@@ -235,6 +276,8 @@ class Crawl:
             await self._commit()
 
     async def _commit(self) -> None:
+        if self._is_recovered:
+            await self._pipeline.write_visits(self._state, all_of_them=False)
         progress = self._state.progress()
         needed = self._settings.min_free * 1e6 + _BUILD_BYTES * progress.bytes
         self._disk_is_short = shutil.disk_usage(self._workspace / "repository").free < needed

@@ -13,7 +13,7 @@ Ending = Literal["finished", "budget", "stopped", "offline"]
 Outcome = Literal["failed", "dead end", "skipped", "parked", "queued", "fetched", "never seen"]
 
 _WRONG_GUESSES = Code.NO_SITEMAP, Code.OTHER_SPELLING  # Nobody asked for these, so they are no news.
-_NO_PAGE = Code.STATUS, Code.CHALLENGE, Code.SELF_REDIRECT, Code.BAD_REDIRECT
+_NO_PAGE = Code.STATUS, Code.CHALLENGE, Code.STAND_IN, Code.SELF_REDIRECT, Code.BAD_REDIRECT
 
 
 class Progress(msgspec.Struct):
@@ -33,6 +33,9 @@ class Progress(msgspec.Struct):
     failed: dict[str, int] = {}  # URLs that answered with an error or not at all, by reason.
     skipped: dict[str, int] = {}  # Those that a rule kept us from asking for.
     remarks: dict[str, int] = {}  # Those that were fetched, but cut, unverified or not read in full.
+    unchanged: int = 0  # Of `new_pages`, those that gave the answer which was stored already.
+    missed: int = 0  # Stored pages that the last round of refreshing could not get.
+    unreached: int = 0  # Stored URLs that it has left queued, since their sites or our network were down.
 
 
 def outcome_of(state: int, reason: Reason) -> Outcome:

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -32,6 +32,12 @@ class SeedFate(msgspec.Struct, gc=False):
     end: str
     outcome: Outcome
     reason: Reason
+
+
+class MissedSite(msgspec.Struct, gc=False):
+    name: str
+    pages: int
+    reason: Reason  # Of one of them.
 
 
 @contextmanager
@@ -80,15 +86,13 @@ class Report:
     def same_as(self, entry: Entry) -> str | None:
         """Return the URL that has answered for one that was skipped as its alias."""
         is_alias = entry.reason in (Code.SAME_PAGE, Code.IDLE_PARAMETER)
-        return next(self._entries("id = ?", entry.same_as)).url if is_alias else None
+        other = next(self._entries("id = ?", entry.same_as), None) if is_alias else None
+        return other.url if other else None
 
     def spelt_otherwise(self, address: str) -> Entry | None:
         """Return a fetched URL that differs from an address only in its traits and its parameters' order."""
-        wanted = spell(address)
-        answers = "id IN (SELECT id FROM answers WHERE key = ?)"
-        with suppress(sqlite3.OperationalError):  # A database of version 1 has no such table.
-            return next(self._entries(answers, wanted.key()), None)
-        return None
+        is_alike = "id IN (SELECT id FROM answers WHERE key = ?)"
+        return next(self._entries(is_alike, spell(address).key()), None)
 
     def site(self, id: int) -> Site:
         for row in self._db.execute("SELECT * FROM sites WHERE id = ?", (id,)):
@@ -118,8 +122,9 @@ class Report:
         """Return the links by which a URL was found, from a seed if the way back is whole."""
         steps = {entry.id: entry}
         while entry.parent and entry.parent not in steps:  # A rebuilt database can hold a cycle.
-            entry = next(self._entries("id = ?", entry.parent))
-            steps[entry.id] = entry
+            if (parent := next(self._entries("id = ?", entry.parent), None)) is None:
+                break  # It was forgotten.
+            steps[parent.id] = entry = parent
         return list(reversed(steps.values()))
 
     def redirect(self, entry: Entry) -> str | None:
@@ -149,6 +154,12 @@ class Report:
         """Return those in trouble first, and those that were never in scope last."""
         order = f"parked = '{Code.OUT_OF_SCOPE}', trouble = '', queued DESC"
         return self._sites("parked != '' AND queued > 0", order, limit)
+
+    def missed_sites(self, limit: int | None) -> list[MissedSite]:
+        """Return the sites with stored pages that the last round could not get, by how many."""
+        select = """SELECT name, count(*), min(reason) FROM misses JOIN sites ON sites.id = site
+            GROUP BY site ORDER BY 2 DESC, site LIMIT ?"""
+        return [MissedSite(*row) for row in self._db.execute(select, (limit or -1,))]
 
     def _best(self, seed: Entry, targets: dict[int | None, list[Entry]], guesses: list[Entry]) -> SeedFate:
         fate = self._follow(seed, targets)

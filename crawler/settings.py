@@ -12,6 +12,12 @@ Gap = Annotated[float, Meta(ge=0, le=3600)]
 Strategy = Literal["breadth-first", "topic-first", "link-evidence"]
 Pattern = Annotated[str, Meta(min_length=1)]
 
+# The settings that decide which pages a crawl gets.
+COVERAGE = (
+    *("scope", "topic", "strategy", "include", "exclude"),
+    *("max_pages", "max_depth", "domain_pages", "domain_hosts", "max_repeats"),
+)
+
 
 class CrawlSettings(Struct, frozen=True, kw_only=True):
     scope: Annotated[

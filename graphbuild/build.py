@@ -10,26 +10,17 @@ from typing import NamedTuple
 import msgspec
 
 from crawler.common.errors import YongyaiError
-from crawler.common.files import DRAFT, write_json
 from crawler.common.workers import Workers, available_cores
+from crawler.journal import Journal
 from graphbuild.cluster import Cluster, connect
 from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.settings import BuildSettings, remember_options
-from graphbuild.snapshot import catalogue, integrity
-from graphbuild.snapshot.manifest import MANIFEST, Counts, Input, LevelCounts, Manifest, Options, sealed
-from graphbuild.stages.aliases import find_aliases
-from graphbuild.stages.aliases.files import write_aliases
+from graphbuild.snapshot import catalogue
+from graphbuild.snapshot.manifest import Input, Manifest
 from graphbuild.stages.cache import Cache
-from graphbuild.stages.compress import compress, replace_plain
-from graphbuild.stages.levels import level_folder, move_level, write_levels
-from graphbuild.stages.link import link
-from graphbuild.stages.lists import write_lists
-from graphbuild.stages.nodes import describe_nodes
-from graphbuild.stages.number import number
-from graphbuild.stages.origins import survey
-from graphbuild.stages.rank import rank
+from graphbuild.stages.pipeline import finish, seal, write_graph
+from graphbuild.stages.provenance import write_provenance
 from graphbuild.stages.read import Scanned, read
-from graphbuild.stages.url_database import write_url_database
 from graphbuild.tasks.job import Job, Progress, Runner
 from graphbuild.tasks.memory import Budget, divide
 
@@ -69,48 +60,41 @@ def build(
         now = datetime.now(UTC)
         name = catalogue.dated_name(workspace, now) if settings.name is None else settings.name
         catalogue.check_name(workspace, name)
-        options = msgspec.structs.replace(remember_options(workspace, settings), as_of=settings.as_of_time())
-        draft = scratch / "snapshot"
-        draft.mkdir()
+        since, as_of = settings.period()
+        options = msgspec.structs.replace(remember_options(workspace, settings), as_of=as_of, since=since)
+        journal = Journal(workspace)
+        journals = (
+            [Journal(path) for path in inputs if (path / "repository").is_dir()] if inputs else [journal]
+        )
 
         with _executor(settings, scratch, files, sizes) as (workers, budget, batch_bytes):
             job = Job(scratch, min(sizes.partition_weight, budget.partition_weight))
             runner, reuse = Runner(workers, progress), not settings.from_scratch
-            scanned = read(job, runner, Cache(workspace), files, batch_bytes, reuse=reuse)
+            scanned = read(job, runner, Cache(workspace), files, batch_bytes, journal.forgotten, reuse=reuse)
             job = job.shared_among(budget.workers, sum(table.weight for table in scanned.tables))
-            counts, levels = _write_graph(job, runner, scanned, options, draft)
-        # A cluster may still be running a second copy of a task. After the rename, that cannot write here.
-        draft = draft.rename(scratch / "finished")
-        for leftover in draft.glob(f"*{DRAFT}"):  # Left by a worker that died and was replaced.
-            leftover.unlink()
-        # The workers are gone, so PageRank has their memory.
-        progress("Ranking", 0, 1)
-        rankings = [rank(draft, counts.nodes, budget.ranking_bytes)]
-        for level, size in levels.items():
-            rankings.append(rank(level_folder(job, level), size.nodes, budget.ranking_bytes))
-            move_level(job, level, draft)
-        progress("Ranking", 1, 1)
-        if options.compress:
-            replace_plain(job, draft)
+            if not scanned.tables or not (sized := write_graph(job, runner, scanned, options)):
+                raise _nothing_to_build(scanned)
+        draft, convergence = finish(job, sized, budget, options, progress)
 
         _list_inputs(files, workspace.resolve(), draft)
+        provenance = write_provenance(journals, options.period[1], draft)
         elapsed_s = (datetime.now(UTC) - now).total_seconds()
         manifest = Manifest(
             name=name,
             created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
             interim=interim,
             options=options,
-            counts=counts,
+            provenance=provenance,
+            counts=sized.counts,
             parsed=scanned.parsed,
             scheduling=workers.scheduling_s() / elapsed_s if isinstance(workers, Cluster) else None,
-            levels=levels,
+            levels=sized.levels,
             dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
             damage=scanned.damage,
-            pagerank=next((ranking for ranking in rankings if not ranking.converged), rankings[0]),
-            files=integrity.describe(draft, workspace / catalogue.CACHE),
+            pagerank=convergence,
+            files={},
         )
-        manifest = sealed(manifest)
-        write_json(draft / MANIFEST, manifest)
+        manifest = seal(manifest, draft, workspace)
         catalogue.publish(draft, workspace, name)
     return manifest
 
@@ -135,45 +119,11 @@ def _executor(
         yield workers, budget, sizes.batch_bytes
 
 
-def _write_graph(
-    job: Job, runner: Runner, scanned: Scanned, options: Options, draft: Path
-) -> tuple[Counts, dict[str, LevelCounts]]:
-    if not scanned.tables:
-        raise _nothing_to_build(scanned)
-    numbering = number(job, runner, scanned.tables, options)
-    scanned.dropped.update(numbering.dropped)
-    origins = survey(job, runner, numbering)
-    aliased = find_aliases(job, runner, numbering, origins) if options.keep_query else None
-    del origins
-    linked = link(job, runner, numbering, has_aliases=options.keep_query)
-    if not linked.nodes:
-        raise _nothing_to_build(scanned)
-    described = describe_nodes(job, runner, numbering, draft)
-    database = runner.executor.submit(write_url_database, job, draft, linked.nodes)
-    aliases = 0
-    if aliased:
-        aliases = write_aliases(job, runner, numbering, aliased.idle, aliased.buckets, draft)
-        scanned.dropped.update(aliased.dropped)
-    listed = write_lists(job, runner, numbering.shards, linked, draft)
-    levels = write_levels(job, runner, len(numbering.first_node), linked.nodes, draft)
-    if options.compress:
-        compress(job, runner, draft, linked.nodes)
-    database.result()
-    scanned.dropped.update(linked.dropped)
-    counts = Counts(
-        records=scanned.records,
-        nodes=linked.nodes,
-        hosts=levels["host"].nodes,
-        aliases=aliases,
-        **described._asdict(),
-        **listed._asdict(),
-    )
-    return counts, levels
-
-
 def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:
-    if scanned.dropped["later_captures"]:
+    if scanned.dropped["later_captures"] and not scanned.dropped["earlier_captures"]:
         return NothingToBuildError("no page had been fetched by then; give a later --as-of")
+    if scanned.dropped["earlier_captures"]:
+        return NothingToBuildError("no page has been fetched since then; give an earlier --since")
     if scanned.records:
         return NothingToBuildError(
             f"no graph was built: none of the {scanned.records:,} records is an HTML page or a redirect; "

@@ -35,6 +35,10 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
     as_of: Annotated[
         str | None, Meta(description="Use only what was fetched by this UTC date or time, as in 2027-01-31.")
     ] = None
+    since: Annotated[
+        str | None,
+        Meta(description="Use only what was fetched or found unchanged from this UTC date or time on."),
+    ] = None
     cluster: Annotated[
         str | None,
         Meta(description="The address of a Dask scheduler whose workers are to build."),
@@ -42,22 +46,26 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         parse_size(self.memory)
-        self.as_of_time()
+        since, as_of = self.period()
+        if since and as_of and since > as_of:
+            raise UsageError("--since is later than --as-of; give the start of the period, and then its end")
 
-    def as_of_time(self) -> str | None:
-        """The last second that counts, in ISO 8601. A date alone means its end."""
-        if self.as_of is None:
-            return None
-        text = self.as_of.strip()
-        try:
-            time = datetime.fromisoformat(text if len(text) > 10 else f"{text}T23:59:59")
-        except ValueError:
-            raise UsageError(
-                f"--as-of cannot be {text[:40]!r}; write 2027-01-31 or 2027-01-31T18:00"
-            ) from None
-        if not 1970 <= time.year < 2400:
-            raise UsageError(f"--as-of cannot be in {time.year}; give the year CE, which is BE less 543")
-        return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%dT%H:%M:%SZ}"
+    def period(self) -> tuple[str | None, str | None]:
+        """The first and the last second that count, in ISO 8601. A date alone means the whole day."""
+        return _time("--since", self.since, "00:00:00"), _time("--as-of", self.as_of, "23:59:59")
+
+
+def _time(flag: str, given: str | None, time_of_day: str) -> str | None:
+    if given is None:
+        return None
+    text = given.strip()
+    try:
+        time = datetime.fromisoformat(text if len(text) > 10 else f"{text}T{time_of_day}")
+    except ValueError:
+        raise UsageError(f"{flag} cannot be {text[:40]!r}; write 2027-01-31 or 2027-01-31T18:00") from None
+    if not 1970 <= time.year < 2400:
+        raise UsageError(f"{flag} cannot be in {time.year}; give the year CE, which is BE less 543")
+    return f"{time.astimezone(UTC) if time.tzinfo else time:%Y-%m-%dT%H:%M:%SZ}"
 
 
 class _Choices(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):

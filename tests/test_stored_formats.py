@@ -16,6 +16,7 @@ from api.monitoring.page import page
 from api.monitoring.status import status
 from api.queries.diff import diff
 from api.workspace.remembered import with_earlier_flags
+from crawler.common.dates import moment
 from crawler.common.errors import FormatError, UsageError, YongyaiError
 from crawler.topic.model import Topic
 from graphbuild import Graph
@@ -105,12 +106,18 @@ def test_a_choice_of_format_1_is_kept_but_not_its_old_default(tmp_path, stored, 
     assert remember_options(tmp_path, BuildSettings()) == Options(keep_query, options["compress"])
 
 
-def test_format_2_has_its_aliases_and_its_choices(tmp_path):
+def test_format_2_has_its_aliases_its_visits_its_journal_and_its_choices(tmp_path):
     with tarfile.open(Path(__file__).parent / "fixtures/format-2/workspace.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    graph = Graph.open(tmp_path)
-    assert edges(graph) == EDGES - {REDIRECT}
-    assert graph.alias_rows(graph.id("https://www.b.test")) == [Alias(REDIRECT[0], "permanent_redirect")]
+    expected = EDGES - {REDIRECT} | {("http://c.test/", HOME)}
+    for graph in Graph.open(tmp_path), Graph.open(tmp_path, build(tmp_path).name):
+        assert edges(graph) == expected
+        assert graph.alias_rows(graph.id("https://www.b.test")) == [Alias(REDIRECT[0], "permanent_redirect")]
+        assert graph.node(graph.id(HOME)).confirmed > moment(graph.date(graph.id(HOME)))
+        assert graph.node(graph.id("a.test/flaky")).title != "Under maintenance"
+        made = graph.manifest.provenance
+        assert (made.seeds, made.rounds, made.added, made.forgotten) == (3, 1, ["c.gz"], 1)
+    assert [fact.name for fact in status(tmp_path, "missed").read(0, 9)] == ["a.test", "b.test"]
     assert remember_options(tmp_path, BuildSettings()) == Options(keep_query=True, compress=True)
 
 
@@ -123,8 +130,10 @@ def make_newer(path):
     if path.suffix == ".sqlite":
         with closing(sqlite3.connect(path)) as db:
             db.executescript("PRAGMA journal_mode = DELETE; PRAGMA user_version = 99")
+    elif path.suffix == ".jsonl":
+        path.write_text('{"format":99}\n')
     elif path.suffix == ".format":
-        path.write_text("2\n")
+        path.write_text("99\n")
     else:
         path.write_text(
             json.dumps({"format": "yongyai topic" if path.suffix == ".topic" else 99, "version": 2})
@@ -137,6 +146,7 @@ def make_newer(path):
         ("graphs/compressed/manifest.json", ["open"]),
         ("repository.format", ["crawl", "build", "page"]),
         ("crawl.sqlite", ["crawl", "status"]),
+        ("journal.jsonl", ["crawl", "build"]),
         ("build.json", ["build"]),
         ("crawl.json", ["resume"]),
         ("chemistry.topic", ["crawl"]),

@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 class Rebuilds:
     def __init__(self, workspace: Path, settings: BuildSettings) -> None:
         self._workspace = workspace
-        self._settings = msgspec.structs.replace(settings, name=None, as_of=None, from_scratch=False)
+        self._settings = msgspec.structs.replace(
+            settings, name=None, as_of=None, since=None, from_scratch=False
+        )
         self._requested = self._finished = False
         self._built = 0  # How many pages had been fetched at the last build.
         self._due = 0.0

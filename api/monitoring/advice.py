@@ -6,6 +6,8 @@ from crawler.reasons import Code, Reason
 _BY_REASON: dict[Reason, str] = {
     Code.OUT_OF_SCOPE: "give its site as a seed, or crawl with a wider --scope",
     Code.NOT_THAI: "give its site as a seed, or crawl with --scope all",
+    Code.FORGOTTEN: "`yongyai forget --lift` lets it be crawled again",
+    Code.STAND_IN: "the last good page stands for this round; the next `yongyai crawl --refresh` asks again",
     Code.DISALLOWED: "only the site's owner can allow it, in robots.txt",
     Code.CRAWL_DELAY: "only the site's owner can shorten it, in robots.txt",
     Code.TOO_DEEP: "crawl with a larger --max-depth",

@@ -1,6 +1,5 @@
 """A stored page."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +8,14 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import Url, addresses
 from api.asking.query import Rows
-from api.text import moment
 from crawler.common import urls
+from crawler.common.dates import moment
 from crawler.common.errors import NotFoundError, YongyaiError
-from crawler.reasons import Code
 from crawler.report import reading
 from crawler.storage import repository
 from crawler.storage.capture import Capture
-from crawler.storage.precedence import counting
+from graphbuild.storage import history
+from graphbuild.storage.counting import RowKind
 
 
 class StoredPage(Struct):
@@ -77,23 +76,25 @@ def _follow(workspace: Path, capture: Capture, newest_status: int) -> tuple[Capt
 
 def _find(workspace: Path, url: str) -> tuple[Capture, int] | None:
     """Return the capture to show, and the status of the last."""
-    found = _choose(_indexed(workspace, url))
-    return found if found and found[0].is_page_or_redirect else _choose(repository.captures(workspace, url))
+    repository.check_format(workspace)
+    if (known := _indexed(workspace, url)) and known.is_page_or_redirect:
+        return known, known.status
+    records = repository.records(repository.site_path(workspace, urls.site(url)))
+    events = [event for event in history.events_of(records) if event.url == url]
+    answers = [event for event in events if event.standing.kind <= RowKind.VOID]
+    # Of a page that has gone, take the one that counted while it was there.
+    pages = [event for event in answers if event.standing.status < 400]
+    chosen = next(iter(history.counting(pages) or history.counting(answers)), None)
+    capture = chosen and repository.capture_at(workspace, url, chosen.offset)
+    return (capture, [each for each in events if each.is_capture][-1].standing.status) if capture else None
 
 
-def _indexed(workspace: Path, url: str) -> list[Capture]:
-    """A shortcut: the capture that the database points to, and any since its last commit."""
-    with suppress(YongyaiError), reading(workspace) as report:
-        if (entry := report.entry(url)) and entry.offset is not None:
-            known = repository.capture_at(workspace, url, entry.offset)
-            later = repository.captures(workspace, url, report.site(entry.site).length)
-            # An error that leaves the last good capture in place is stored where the entry does not point.
-            return [known, *later] if known and not Code.STATUS.begins(entry.reason) else []
-    return []
-
-
-def _choose(captures: Iterable[Capture]) -> tuple[Capture, int] | None:
-    """Take the capture that counts. Of a page that has gone, take the one that counted while it was there."""
-    found = list(captures)
-    chosen = counting(capture for capture in found if capture.is_page_or_redirect) or counting(found)
-    return (chosen, found[-1].status) if chosen else None
+def _indexed(workspace: Path, url: str) -> Capture | None:
+    """A shortcut: the capture that the database points to, if all went well and nothing has come since."""
+    with suppress(YongyaiError, FileNotFoundError), reading(workspace) as report:
+        if (entry := report.entry(url)) and entry.offset is not None and not entry.reason:
+            path = repository.site_path(workspace, urls.site(url))
+            later = repository.records(path, report.site(entry.site).length)
+            if all(record.capture.url != url for record in later):
+                return repository.capture_at(workspace, url, entry.offset)
+    return None

@@ -10,14 +10,14 @@ from msgspec import Meta, Struct
 
 from api.asking.query import Rows
 from api.monitoring.advice import advice_for
-from api.text import moment
+from crawler.common.dates import moment
 from crawler.common.urls import readable, readable_name
 from crawler.frontier.sites import Site
 from crawler.progress import Outcome
 from crawler.reasons import words
 from crawler.report import Report, SeedFate, reading
 
-Section = Literal["crawl", "urls", "busiest", "waiting", "parked", "seeds"]
+Section = Literal["crawl", "urls", "busiest", "waiting", "parked", "missed", "seeds"]
 
 SHORT_LIST = 10
 
@@ -55,6 +55,8 @@ def _crawl(report: Report, _: int | None) -> Iterator[Fact]:
         yield Fact("crawl", "running", detail=progress.state if progress and not ended else "starting")
     else:
         how = _ENDINGS[ended] if ended else "killed or broken off; the same crawl command resumes it"
+        if progress and progress.unreached and ended == "finished":
+            how = "the last round is not complete; `yongyai crawl` tries again the sites that were down"
         yield Fact("crawl", "not running", detail=how)
     if progress:
         yield Fact("crawl", "as of", detail=moment(report.saved_at))
@@ -98,6 +100,12 @@ def _parked(report: Report, limit: int | None) -> Iterator[Fact]:
     return _shortened(facts, limit)
 
 
+def _missed(report: Report, limit: int | None) -> Iterator[Fact]:
+    sites = report.missed_sites(limit and limit + 1)
+    facts = [Fact("missed", readable_name(site.name), site.pages, words(site.reason)) for site in sites]
+    return _shortened(facts, limit)
+
+
 def _seeds(report: Report, limit: int | None) -> Iterator[Fact]:
     seeds = sorted(report.seeds(), key=lambda seed: _WORST_FIRST.index(seed.outcome))
     if limit and len(seeds) > limit:
@@ -133,5 +141,6 @@ _SECTIONS: dict[Section, Callable[[Report, int | None], Iterator[Fact]]] = {
     "busiest": _busiest,
     "waiting": _waiting,
     "parked": _parked,
+    "missed": _missed,
     "seeds": _seeds,
 }

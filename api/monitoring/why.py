@@ -8,8 +8,8 @@ from msgspec import Struct
 from api.asking.lookup import Url, addresses, near
 from api.asking.query import Rows
 from api.monitoring.advice import advice_for
-from api.text import moment
 from crawler.common import urls
+from crawler.common.dates import moment
 from crawler.frontier.queues import Entry
 from crawler.progress import Outcome
 from crawler.reasons import Code, words

@@ -3,8 +3,8 @@
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Meta, Struct, field
-from msgspec.structs import astuple
+from msgspec import Meta, Struct, field, json
+from msgspec.structs import asdict, astuple
 
 from api.asking.lookup import AtLevel, Url, find
 from api.asking.query import MAX_LIMIT, Rows
@@ -32,6 +32,22 @@ class Stats(Struct):
     keep_query: bool
     created: str
     aliases: int
+    # How it was made. Most are null for imported data, and for a snapshot of format 1.
+    release: str | None
+    crawled_with: list[str]
+    seeds: int | None
+    seeds_fetched: int | None
+    scope: str | None
+    settings: str  # The others that decide what is fetched, as JSON.
+    crawl_began: str | None
+    first_confirmed: str | None
+    last_confirmed: str | None
+    rounds: int | None
+    ending: str | None
+    since: str | None
+    as_of: str | None
+    added: list[str]
+    forgotten: int
 
 
 class Found(Node):
@@ -60,11 +76,18 @@ class Personalised(Ranked):
 
 
 def stats(graph: Graph, level: AtLevel = "page") -> Rows[Stats]:
-    """The size of the graph."""
+    """The size of the graph, and how it was made."""
     n, manifest = graph.level(level).counts, graph.manifest
+    options, made = manifest.options, asdict(manifest.provenance)
     whole = manifest.counts.hosts, manifest.levels["domain"].nodes, manifest.counts.merged
     sizes = n.nodes, n.edges, n.fetched, n.dangling, *whole
-    return Rows.of([Stats(*sizes, manifest.options.keep_query, manifest.created, manifest.counts.aliases)])
+    settings = {name: value for name, value in made["settings"].items() if value not in (None, [])}
+    made |= {
+        "scope": settings.pop("scope", None),
+        "settings": json.encode(settings).decode() if settings else "",
+    }
+    made |= {"since": options.since, "as_of": options.as_of}
+    return Rows.of([Stats(*sizes, options.keep_query, manifest.created, manifest.counts.aliases, **made)])
 
 
 def node(

@@ -21,6 +21,7 @@ class Step(Struct):
     pagerank: float
     anchor: str | None = None
     nofollow: bool | None = None
+    confirmed: str | None = None
 
 
 class GroupStep(Struct):

@@ -11,14 +11,13 @@ from typing import Any
 import msgspec
 
 from crawler.common.files import read_json, write_json
-from crawler.settings import CrawlSettings
+from crawler.settings import COVERAGE, CrawlSettings
 
 FORMAT = 1
 FILE = "crawl.json"
 
 _ROUTE = "proxy", "contact", "strict_tls"
-_LIMITS = "max_depth", "domain_pages", "domain_hosts", "max_repeats"
-_COVERAGE = "scope", "topic", "strategy", "include", "exclude", *_LIMITS
+_COVERAGE = tuple(name for name in COVERAGE if name != "max_pages")
 
 Flags = dict[str, str | bool | list[str]]  # Numbers are text, as on the command line.
 Announce = Callable[[str, Flags], None]  # Shows the user a heading and some flags.

@@ -18,11 +18,15 @@ class Request(msgspec.Struct, gc=False):
     redirects: int = 0
     etag: str | None = None  # These two make the request conditional.
     modified: str | None = None
+    offset: int | None = None  # Of the stored answer that counts, which this one may only repeat.
+    last_date: int | None = None  # Of the URL's last answer.
     spelling: str | None = None  # How the server wants the URL written, if not as its address.
 
     def label(self, capture: Capture) -> None:
         """Note on its capture why it was made, so that the repository alone can tell."""
         capture.add_note("Depth", self.depth)
+        if (self.last_date or 0) > capture.date:  # One of the two clocks was wrong.
+            capture.add_note("Follows", self.last_date)
         # Some sites name an ordinary page as their sitemap, or redirect it to one.
         may_be_page = self.role == "sitemap" and not is_named_like_one(self.url)
         is_page = may_be_page and capture.ok and capture.is_html and b"loc>" not in capture.body

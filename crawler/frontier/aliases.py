@@ -31,15 +31,14 @@ from crawler.storage.precedence import INCONCLUSIVE
 SCHEMA = (
     # The URLs whose answers can stand for others. `key` is by the rules as they were when it was worked out.
     # The rest is the page's fingerprint, or NULL until it is needed.
-    """CREATE TABLE answers (
+    """TABLE answers (
         id INTEGER PRIMARY KEY, key INTEGER NOT NULL, stem INTEGER NOT NULL,
         content INTEGER, exact INTEGER, text INTEGER, passage INTEGER, links INTEGER,
         has_words INTEGER, is_thin INTEGER
     )""",
-    "CREATE INDEX answer_keys ON answers (key)",
-    "CREATE INDEX answer_stems ON answers (stem, content)",
-    "CREATE TABLE evidence (host TEXT, path TEXT, value TEXT NOT NULL, PRIMARY KEY (path, host))",  # As JSON.
+    "TABLE evidence (host TEXT, path TEXT, value TEXT NOT NULL, PRIMARY KEY (path, host))",  # As JSON.
 )
+SCHEMA_INDEXES = "INDEX answer_keys ON answers (key)", "INDEX answer_stems ON answers (stem, content)"
 
 _WHOLE_HOST = "*"  # In place of a path.
 _SAMPLES = 32  # Of one stem, that a new answer is compared with.

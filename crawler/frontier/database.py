@@ -1,4 +1,4 @@
-"""The crawl's SQLite database. It holds nothing that the repository and the seeds cannot give again."""
+"""The crawl's SQLite database. It holds nothing that the repository and the journal cannot give again."""
 
 import sqlite3
 from collections import deque
@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from crawler.common.errors import FormatError, NotFoundError, YongyaiError
-from crawler.frontier import aliases, migration, sites
+from crawler.frontier import migration, sites
 
 FORMAT = 2
 MIN_SQLITE = 3, 24  # For upserts.
@@ -24,16 +24,16 @@ CREATE TABLE urls (             -- See queues.Entry. The id counts in order of d
     state INTEGER NOT NULL DEFAULT 0, reason TEXT NOT NULL DEFAULT '', attempts INTEGER NOT NULL DEFAULT 0,
     status INTEGER, date INTEGER, offset INTEGER, etag TEXT, modified TEXT,
     growth INTEGER NOT NULL DEFAULT 0, spellings INTEGER NOT NULL DEFAULT 0, verdict TEXT NOT NULL DEFAULT '',
-    same_as INTEGER NOT NULL DEFAULT 0
+    same_as INTEGER NOT NULL DEFAULT 0, round INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX queue ON urls (site, priority) WHERE state = 0;
 CREATE INDEX leases ON urls (id) WHERE state = 1;
 CREATE INDEX set_aside ON urls (id) WHERE state >= 3;
 CREATE INDEX roots ON urls (id) WHERE depth = 0;
 CREATE TABLE {sites.TABLE};
-CREATE TABLE robots (origin TEXT PRIMARY KEY, date INTEGER NOT NULL, rules TEXT NOT NULL);  -- As JSON.
+CREATE TABLE robots (origin TEXT PRIMARY KEY, date INTEGER NOT NULL, rules TEXT NOT NULL, offset INTEGER);
 CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);  -- JSON values.
-{";".join(aliases.SCHEMA)};
+{"".join(f"CREATE {each};" for each in (*migration.NEW_TABLES, *migration.NEW_INDEXES))}
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """

@@ -10,6 +10,7 @@ from crawler.frontier.aliases import Aliases, Question
 from crawler.frontier.health import MAX_WAIT_S, Health
 from crawler.frontier.queues import Entry, Queues, State
 from crawler.frontier.robots_cache import RobotsCache
+from crawler.frontier.rounds import Rounds
 from crawler.frontier.schedule import Schedule
 from crawler.frontier.scope import Scope
 from crawler.frontier.sites import Site, Sites
@@ -52,9 +53,10 @@ class Dispatcher:
         health: Health,
         robots: RobotsCache,
         aliases: Aliases,
+        rounds: Rounds,
     ) -> None:
         self._sites, self._queues, self._scope = sites, queues, scope
-        self._health, self._robots, self._aliases = health, robots, aliases
+        self._health, self._robots, self._aliases, self._rounds = health, robots, aliases, rounds
         self._best_first = settings.strategy is not None  # Or else the domains take turns.
         address_gap_s = settings.delay if settings.address_delay is None else settings.address_delay
         self._schedule = Schedule(settings.delay, address_gap_s, settings.per_host, resumed=any(sites))
@@ -226,7 +228,10 @@ class Dispatcher:
             if entry.reason == Code.REREAD and entry.offset is not None:
                 self._queues.lease(entry)
                 return Reread(entry.url, entry.offset)
-            if reason := self._scope.excludes(site, entry) or self._health.dead_origins.get(origin):
+            if reason := self._scope.excludes(site, entry):
+                self._skip(entry, reason)
+            elif reason := self._health.dead_origins.get(origin, ""):
+                self._rounds.miss(entry, reason)
                 self._skip(entry, reason)
             elif (questions := self._aliases.skip(entry)) is None:
                 continue
@@ -234,8 +239,15 @@ class Dispatcher:
                 return None
             elif (rules := self._robots.get(origin)) is None:
                 self._awaiting_robots.add(site)
-                return Request(f"{origin}/robots.txt", "robots", entry.depth, robots_for=origin)
+                return Request(
+                    f"{origin}/robots.txt",
+                    "robots",
+                    entry.depth,
+                    robots_for=origin,
+                    offset=self._robots.offset(origin),
+                )
             elif not rules.allow(entry.url):
+                self._rounds.forbid(entry)
                 self._skip(entry, Code.DISALLOWED)
             else:
                 return self._lease(site, entry, rules, questions)
@@ -256,7 +268,10 @@ class Dispatcher:
             return None
         self._queues.lease(entry)
         self._aliases.ask(entry.url, questions)
-        request = Request(entry.url, entry.role, entry.depth, etag=entry.etag, modified=entry.modified)
+        request = Request(
+            entry.url, entry.role, entry.depth, etag=entry.etag, modified=entry.modified, offset=entry.offset
+        )
+        request.last_date = entry.date
         if (spelling := self._spellings.take(entry.url)) and rules.allow(spelling):
             request.spelling = spelling
         return request

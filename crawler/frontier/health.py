@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from email.utils import parsedate
 
 from crawler.fetch.request import Failure, Fault
-from crawler.frontier.sites import Site
+from crawler.frontier.sites import MAX_PAUSE_S, Site
 from crawler.reasons import Code, Reason
 from crawler.storage.capture import Capture
 from crawler.storage.precedence import PASSING_FAILURES
@@ -68,14 +68,14 @@ class Health:
             and (wait_s := retry_after(answer))
         ):
             # The date is in whole seconds, so this rounds up.
-            site.resume_at = max(site.resume_at, min(time.time(), answer.date + 1) + min(wait_s, 7 * _DAY_S))
+            site.resume_at = max(site.resume_at, min(time.time(), answer.date + 1) + min(wait_s, MAX_PAUSE_S))
             site.trouble = Code.RETRY_AFTER.because(answer.status)
 
     def count_refusal(self, site: Site, capture: Capture) -> None:
         """Leave a site for a day once it refuses all. One that has served pages may have a closed wing."""
         site.refusals = site.refusals + 1 if capture.status in (401, 403) else 0
         if site.refusals >= (100 if site.good_pages else 5):
-            site.resume_at, site.trouble = capture.date + _DAY_S, Code.BLOCKED
+            site.resume_at, site.trouble = min(capture.date, time.time()) + _DAY_S, Code.BLOCKED
 
     def verdict(self, site: Site) -> Reason:
         """Return why a site should be parked, if it should."""

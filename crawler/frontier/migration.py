@@ -6,16 +6,19 @@ from functools import cache
 
 import msgspec
 
-from crawler.frontier import aliases, sites
+from crawler.frontier import aliases, rounds, sites
 from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Outcomes
 from crawler.reasons import Code, Reason
+
+NEW_TABLES, NEW_INDEXES = aliases.SCHEMA + rounds.SCHEMA, aliases.SCHEMA_INDEXES + rounds.SCHEMA_INDEXES
 
 _NEW_COLUMNS = (
     ("growth", "INTEGER", "0"),
     ("spellings", "INTEGER", "0"),
     ("verdict", "TEXT", "''"),
     ("same_as", "INTEGER", "0"),
+    ("round", "INTEGER", "0"),
 )
 # The sentences whose codes are not simply their words, joined by underscores.
 _CODES = {
@@ -46,15 +49,17 @@ def upgrade(db: sqlite3.Connection, *, in_place: bool) -> None:
             db.execute(f"ALTER TABLE urls ADD COLUMN {name} {kind} NOT NULL DEFAULT {default}")
         db.create_function("rules_of", 1, lambda text: msgspec.json.encode(robots.parse(text)).decode())
         db.execute("UPDATE robots SET rules = rules_of(rules)")
+        db.execute("ALTER TABLE robots ADD COLUMN offset INTEGER")
         db.execute("DROP TABLE sites")
-        for statement in aliases.SCHEMA:
-            db.execute(statement)
     else:
         computed = {"reason": "reason_of(reason)"} | {name: default for name, _, default in _NEW_COLUMNS}
         columns = ", ".join(f"{computed.get(name, name)} AS {name}" for name in Entry.__struct_fields__)
         db.execute(f"CREATE TEMP VIEW urls AS SELECT {columns} FROM main.urls")
         db.execute("CREATE TEMP TABLE facts AS SELECT * FROM main.facts WHERE name != 'outcomes'")
-    db.execute(f"CREATE {'' if in_place else 'TEMP'} TABLE {sites.TABLE}")
+    for table in f"TABLE {sites.TABLE}", *NEW_TABLES:
+        db.execute(f"CREATE {'' if in_place else 'TEMP'} {table}")
+    for index in NEW_INDEXES:
+        db.execute(f"CREATE {index}")
     sites.write(db, records)
     for (value,) in db.execute("SELECT value FROM main.facts WHERE name = 'outcomes'").fetchall():
         outcomes = msgspec.json.decode(value, type=Outcomes)

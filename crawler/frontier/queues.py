@@ -20,6 +20,7 @@ Outcomes = list[tuple[tuple[int, Reason], int]]  # How many URLs have each state
 
 ON_ORIGIN = "url >= ?1 || '/' AND url < ?1 || '0'"  # SQL that the index of URLs can answer.
 _SET_ASIDE = "state >= 3"  # Skipped or failed, spelt as the index on them is.
+_TO_REVISIT = "state = 0 AND status NOT NULL"
 _IS_ALIAS = f"reason IN ('{Code.SAME_PAGE}', '{Code.IDLE_PARAMETER}')"
 _RECENT_URLS = 100_000
 
@@ -56,6 +57,7 @@ class Entry(msgspec.Struct, gc=False):
     spellings: int  # Of a seed typed without a scheme: how many are left to try, this one included.
     verdict: Reason  # At depth 0: whether its answer leads anywhere.
     same_as: int  # If it was skipped as an alias: the id of the URL that has answered for it.
+    round: int  # Of refreshing, in which it was last tried.
 
     @property
     def is_guessed_sitemap(self) -> bool:
@@ -167,6 +169,10 @@ class Queues:
         self._count(site, entry.state, entry.reason, -1)
         entry.state, entry.reason = state, reason
         self._count(site, state, reason, 1)
+        self.update(entry)
+
+    def update(self, entry: Entry) -> None:
+        """Save the changes made to an entry, which must not be to its state or its reason."""
         self._db.execute(_UPDATE, (entry.role, *msgspec.structs.astuple(entry)[8:], entry.id))
 
     def requeue_set_aside(self, *, failed_too: bool) -> None:
@@ -180,15 +186,42 @@ class Queues:
     def requeue_aliases(self, origin: str) -> None:
         self._move_all(State.QUEUED, f"{ON_ORIGIN} AND {_IS_ALIAS}", origin)
 
-    def requeue_all(self) -> None:
-        self._move_all(State.QUEUED, f"state > {State.LEASED} AND reason != ?", Code.OTHER_SPELLING)
+    def requeue_unanswered(self) -> None:
+        self._move_all(State.QUEUED, f"{_SET_ASIDE} AND reason != ?", Code.OTHER_SPELLING)
 
-    def unqueue_answered(self) -> None:
-        self._move_all(State.FETCHED, f"state = {State.QUEUED} AND status NOT NULL")
+    def requeue_oldest(self, round: int, count: int) -> bool:
+        """Queue so many stored URLs (-1 for all) that a round has not tried. Tell whether there were any."""
+        oldest = (
+            f"SELECT id FROM urls WHERE state = {State.FETCHED} AND round < ? ORDER BY round, date LIMIT ?"
+        )
+        reorder = f"UPDATE urls SET priority = {priorities.REVISIT} + round / 1000.0 WHERE depth AND"
+        self._db.execute(f"{reorder} id IN ({oldest})", (round, count))
+        return self._move_all(State.QUEUED, f"id IN ({oldest})", round, count) > 0
+
+    def queued_answered(self, site: Site) -> list[Entry]:
+        select = f"SELECT * FROM urls WHERE site = ? AND {_TO_REVISIT}"
+        return [Entry(*row) for row in self._db.execute(select, (site.id,))]
+
+    def count_queued_answered(self) -> int:
+        count: int = self._db.execute(f"SELECT count(*) FROM urls WHERE {_TO_REVISIT}").fetchone()[0]
+        return count
+
+    def unqueue_answered(self, but: list[Site]) -> None:
+        self._move_all(State.FETCHED, f"{_TO_REVISIT} AND site NOT IN ({_ids(but)})")
+
+    def drop_validators(self, origin: str, etag: str | None, modified: str | None) -> None:
+        update = "UPDATE urls SET etag = NULL, modified = NULL"
+        self._db.execute(
+            f"{update} WHERE {ON_ORIGIN} AND (etag = ?2 OR modified = ?3)", (origin, etag, modified)
+        )
+
+    def remove(self, entry: Entry) -> None:
+        self._count(self._sites.of(entry.url), entry.state, entry.reason, -1)
+        self._db.execute("DELETE FROM urls WHERE id = ?", (entry.id,))
 
     def forget_answers(self, sites: list[Site]) -> None:
         """Take it that nothing of these sites was ever stored."""
-        lost = f"status NOT NULL AND site IN ({', '.join(str(site.id) for site in sites)})"
+        lost = f"status NOT NULL AND site IN ({_ids(sites)})"
         self._move_all(State.QUEUED, lost)
         blanks = "(status, date, offset, etag, modified) = (NULL, NULL, NULL, NULL, NULL)"
         self._db.execute(f"UPDATE urls SET reason = '', {blanks} WHERE {lost}")
@@ -201,8 +234,8 @@ class Queues:
         for url in by_url:
             self._sites.of(url)  # Its queue may have a new head.
 
-    def _move_all(self, state: State, condition: str, *values: object) -> None:
-        """Give a state and new tries to the entries that meet an SQL condition."""
+    def _move_all(self, state: State, condition: str, *values: object) -> int:
+        """Give a state and new tries to the entries that meet an SQL condition, and count them."""
         # Of the reasons, only a remark on a stored answer is kept.
         kept = f"CASE WHEN state <= {State.FETCHED} AND NOT attempts THEN reason ELSE '' END"
         groups = (
@@ -212,9 +245,8 @@ class Queues:
             site = self._sites.of(url)
             self._count(site, old_state, old_reason, -count)
             self._count(site, state, reason, count)
-        self._db.execute(
-            f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}", values
-        )
+        update = f"UPDATE urls SET state = {state}, reason = {kept}, attempts = 0 WHERE {condition}"
+        return self._db.execute(update, values).rowcount
 
     def _first(self, condition: str, value: object) -> Entry | None:
         row = self._db.execute(f"SELECT * FROM urls WHERE {condition} LIMIT 1", (value,)).fetchone()
@@ -225,6 +257,10 @@ class Queues:
             self._sites.count_queued(site, change)
         else:
             self.outcomes[state, reason] += change
+
+
+def _ids(sites: list[Site]) -> str:
+    return ", ".join(str(site.id) for site in sites)
 
 
 _INSERT = """INSERT OR IGNORE INTO urls
@@ -239,4 +275,4 @@ _SET_PRIORITY = f"""UPDATE urls SET priority = ?2
     WHERE url = ?1 AND state = 0 AND priority > {priorities.URGENT} AND NOT attempts"""
 _UPDATE = """UPDATE urls SET role = ?, priority = ?, state = ?, reason = ?, attempts = ?,
     status = ?, date = ?, offset = ?, etag = ?, modified = ?,
-    growth = ?, spellings = ?, verdict = ?, same_as = ? WHERE id = ?"""
+    growth = ?, spellings = ?, verdict = ?, same_as = ?, round = ? WHERE id = ?"""

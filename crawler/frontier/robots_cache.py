@@ -33,19 +33,24 @@ class RobotsCache:
             return None
         self._loaded.move_to_end(origin)
         date, rules, _ = self._loaded[origin]
-        return rules if date > time.time() - MAX_AGE_S else None
+        return rules if abs(time.time() - date) < MAX_AGE_S else None
 
-    def put(self, origin: str, date: int, rules: Rules) -> None:
+    def put(self, origin: str, date: int, rules: Rules, offset: int | None = None) -> None:
+        """`offset` is that of the answer in its site's file, if it was stored."""
         self._unload(origin)
         self._db.execute(
-            """INSERT INTO robots VALUES (?1, ?2, ?3)
-            ON CONFLICT (origin) DO UPDATE SET date = ?2, rules = ?3 WHERE date <= ?2""",
-            (origin, date, msgspec.json.encode(rules).decode()),
+            """INSERT INTO robots VALUES (?1, ?2, ?3, ?4) ON CONFLICT (origin) DO UPDATE
+            SET date = ?2, rules = ?3, offset = coalesce(?4, offset) WHERE date <= ?2 OR date > ?5""",
+            (origin, date, msgspec.json.encode(rules).decode(), offset, time.time()),  # A clock may be ahead.
         )
 
-    def clear(self) -> None:
+    def offset(self, origin: str) -> int | None:
+        row = self._db.execute("SELECT offset FROM robots WHERE origin = ?", (origin,)).fetchone()
+        return row[0] if row else None
+
+    def expire(self) -> None:
         self._loaded, self._weight = OrderedDict(), 0
-        self._db.execute("DELETE FROM robots")
+        self._db.execute("UPDATE robots SET date = 0")
 
     def _load(self, origin: str) -> bool:
         row = self._db.execute("SELECT date, rules FROM robots WHERE origin = ?", (origin,)).fetchone()

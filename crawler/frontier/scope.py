@@ -11,6 +11,7 @@ from fnmatch import translate
 from crawler.aliases.detours import SHORTENERS
 from crawler.common import urls
 from crawler.common.domains import could_exist
+from crawler.common.patterns import Pattern, any_covers
 from crawler.fetch import guard
 from crawler.frontier import platforms, traps
 from crawler.frontier.queues import Entry
@@ -27,8 +28,10 @@ _KNOWN_HOSTS = 20  # Times the domain's budget. Each takes memory.
 
 
 class Scope:
-    def __init__(self, settings: CrawlSettings, sites: Sites, roots: list[str]) -> None:
-        self._settings, self._sites = settings, sites
+    def __init__(
+        self, settings: CrawlSettings, sites: Sites, roots: list[str], forgotten: list[Pattern]
+    ) -> None:
+        self._settings, self._sites, self._forgotten = settings, sites, forgotten
         self._include, self._exclude = _compile(settings.include), _compile(settings.exclude)
         self._seed_hosts: set[str] = set()
         self._seed_paths: dict[str, set[str]] = defaultdict(set)  # By platform.
@@ -74,6 +77,8 @@ class Scope:
         """Return why no request at all may go to a site, if none may."""
         if len(site.host) > 253 or site.host[:1] in ("", ".") or ".." in site.name:
             return Code.BAD_HOST_NAME
+        if any(pattern.prefix == "/" and pattern.touches(site.host) for pattern in self._forgotten):
+            return Code.FORGOTTEN
         return (
             Code.PRIVATE_ADDRESS if not self._settings.allow_private and guard.is_private(site.host) else ""
         )
@@ -82,7 +87,7 @@ class Scope:
         """Return why a site's pages are not to be fetched, if they are not."""
         if not (self._settings.allow_private or site.host in self._seed_hosts or could_exist(site.host)):
             return Code.BAD_HOST_NAME
-        if not (self.covers(site) or self.resolves(site)) and (reason := self._probe_verdict(site)):
+        if not site.has_added and (reason := self._is_outside(site)):
             return reason
         entered = self._entered.get(site.domain, ())
         is_extra = site.host not in entered and site.host not in self._seed_hosts
@@ -93,13 +98,19 @@ class Scope:
     def excludes(self, site: Site, entry: Entry) -> Reason:
         """Return why a URL on a site in scope is not to be fetched, if it is not."""
         settings = self._settings
+        if any_covers(self._forgotten, entry.url):
+            return Code.FORGOTTEN
+        # The pages that were added are refreshed in any scope, but do not widen it.
+        is_added = site.has_added and entry.status is not None
+        if site.has_added and not is_added and (reason := self._is_outside(site)):
+            return reason
         if settings.max_depth is not None and entry.depth > settings.max_depth:
             return Code.TOO_DEEP
         if self._exclude and _holds(entry.url, self._exclude):
             return Code.EXCLUDED
         if self._include and entry.depth and entry.role == "page" and not _holds(entry.url, self._include):
             return Code.NOT_INCLUDED
-        platform = settings.scope != "all" and platforms.platform(site.host)
+        platform = settings.scope != "all" and not is_added and platforms.platform(site.host)
         if platform and platforms.own_path(entry.url) not in self._seed_paths[platform]:
             return Code.OTHER_OWNER
         if entry.status is None and entry.role == "sitemap" and site.sitemaps >= MAX_SITEMAPS:
@@ -125,6 +136,9 @@ class Scope:
         if self._settings.scope != "thai" or self.covers(site) or site.host in SHORTENERS:
             return False
         return sum(twin.thai_pages for twin in self._sites.twins(site)) < PROOFS
+
+    def _is_outside(self, site: Site) -> Reason:
+        return "" if self.covers(site) or self.resolves(site) else self._probe_verdict(site)
 
     def _probe_verdict(self, site: Site) -> Reason:
         if self._settings.scope != "thai" or platforms.platform(site.host):

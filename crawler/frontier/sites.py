@@ -1,6 +1,7 @@
 """What the crawl knows of each site. All sites stay in memory; their URLs do not."""
 
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -10,11 +11,12 @@ from crawler.common import urls
 from crawler.common.domains import domain
 from crawler.reasons import Reason
 
+MAX_PAUSE_S = 7 * 24 * 3600
 FLUSH_S = 40  # Systems write dirty pages out within half a minute.
 TABLE = """sites (
     id INTEGER PRIMARY KEY, name, host, domain, length, records, flushed, mark_date, mark_length, queued,
     leased, pages, good_pages, texts, thai_pages, sitemaps, listed, vouched, sets_cookies,
-    parked, trouble, resume_at, refusals
+    parked, trouble, resume_at, refusals, has_added
 )"""
 
 
@@ -44,6 +46,7 @@ class Site(msgspec.Struct, eq=False, gc=False):
     trouble: Reason = ""  # What last went wrong, if it has not answered well since.
     resume_at: float = 0.0  # Unix time before which it must be left alone.
     refusals: int = 0  # In a row.
+    has_added: bool = False  # Some of its captures were added from elsewhere.
 
 
 def write(db: sqlite3.Connection, sites: Iterable[Site]) -> None:
@@ -61,6 +64,7 @@ class Sites:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._by_name: dict[str, Site] = {}
+        self._by_id: list[Site] = []
         # Most domains have one site. A list for each would make every garbage collection a long pause.
         self._first_of_domain: dict[str, Site] = {}
         self._others_of_domain: dict[str, list[Site]] = {}
@@ -82,6 +86,9 @@ class Sites:
             self._register(site)
         self._changed[site] = None
         return site
+
+    def numbered(self, id: int) -> Site:
+        return self.named(self._by_id[id].name)
 
     def of(self, url: str) -> Site:
         return self.named(urls.site(url))
@@ -123,7 +130,7 @@ class Sites:
         self.good_pages += good_change
 
     def add_record(self, site: Site, date: int, offset: int, end: int) -> None:
-        if date > site.mark_date + FLUSH_S:
+        if date > site.mark_date + FLUSH_S or site.mark_date > time.time() + FLUSH_S:
             site.flushed, site.mark_date, site.mark_length = site.mark_length, date, offset
         self._resize(site, end, site.records + 1)
         self._changed |= dict.fromkeys(self.twins(site))  # A site's pages may bring its twin into scope.
@@ -157,9 +164,12 @@ class Sites:
 
     def _register(self, site: Site) -> None:
         self._by_name[site.name] = site
+        self._by_id.append(site)
         if self._first_of_domain.setdefault(site.domain, site) is not site:
             self._others_of_domain.setdefault(site.domain, []).append(site)
         site.leased = 0
+        if site.resume_at > time.time() + MAX_PAUSE_S + 60:  # It was set by a wrong clock.
+            site.resume_at = 0
         if site.pages:
             self.asked_of_domain[site.domain] += site.pages
         self.pages += site.pages

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from crawler.common import urls
 from crawler.common.workers import Workers, available_cores
-from crawler.loop.parsing import Batch, ReadBack, parse_and_pack, read_back
+from crawler.loop.parsing import Batch, Fetched, ReadBack, parse_and_pack, read_back
 from crawler.loop.state import CrawlState
-from crawler.storage import repository
+from crawler.parse.parsed import ParsedCapture
+from crawler.storage import repository, visits, webbase
 from crawler.storage.capture import Capture
 from crawler.topic.focus import Scorer
 
@@ -33,8 +34,8 @@ class Pipeline:
         # Nicer than a build's, or on few cores a live service's builds would fall ever further behind.
         self._workers = Workers(self._idle, nicer=15, one_large=True)
         for _ in range(self._idle):
-            self._workers.submit(parse_and_pack, [], None)  # They load the parser while the crawl starts up.
-        self._waiting: deque[Capture] = deque()
+            self._workers.submit(parse_and_pack, workspace, [], None)  # They load the parser meanwhile.
+        self._waiting: deque[Fetched] = deque()
         self._waiting_bytes = 0
         self.ready: deque[asyncio.Future[Batch]] = deque()
         self.held = 0  # Captures that were put and are not yet recorded.
@@ -44,9 +45,9 @@ class Pipeline:
         # On a busy machine, a nice process is slow even to die, and queries must not wait for that.
         await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
 
-    def put(self, capture: Capture) -> None:
+    def put(self, capture: Capture, stored_at: int | None) -> None:
         self.held += 1
-        self._waiting.append(capture)
+        self._waiting.append((capture, stored_at))
         self._waiting_bytes += len(capture.body)
         self._feed_worker()
 
@@ -62,7 +63,18 @@ class Pipeline:
         taken: Batch = []
         while self.ready and len(taken) < _BATCH:
             taken += self.ready.popleft().result()
-        by_site: dict[str, Batch] = {}
+        await self._write(state, [(each, packed) for each, packed in taken if packed])
+        for each in (each for each, packed in taken if not packed):
+            await state.record_unchanged(each)
+        self.held -= len(taken)
+
+    async def write_visits(self, state: CrawlState, *, all_of_them: bool) -> None:
+        for listed in state.visits_to_store(all_of_them=all_of_them):
+            record = visits.to_record(listed)
+            await self._write(state, [(ParsedCapture(record, visits=listed), webbase.pack(record))])
+
+    async def _write(self, state: CrawlState, taken: list[tuple[ParsedCapture, webbase.Packed]]) -> None:
+        by_site: dict[str, list[tuple[ParsedCapture, webbase.Packed]]] = {}
         for each, packed in taken:
             by_site.setdefault(urls.site(packed.url), []).append((each, packed))
         additions = []
@@ -75,7 +87,6 @@ class Pipeline:
         for batch, offsets in zip(by_site.values(), written, strict=True):
             for (each, _), (offset, end) in zip(batch, pairwise(offsets), strict=True):
                 await state.record(each, offset, end)
-        self.held -= len(taken)
 
     async def read_back(self, site: str, start: int, size: int = _READ_BACK_BYTES) -> ReadBack:
         """Parse some stored records. Return each with its offset and end, and where to go on, if anywhere."""
@@ -87,14 +98,14 @@ class Pipeline:
     def _feed_worker(self) -> None:
         if self._idle and self._waiting:
             self._idle -= 1
-            batch: list[Capture] = []
+            batch: list[Fetched] = []
             enough = self._waiting_bytes - _BATCH_BYTES
             while self._waiting and len(batch) < _BATCH and self._waiting_bytes > enough:
                 batch.append(self._waiting.popleft())
-                self._waiting_bytes -= len(batch[-1].body)
-            asyncio.wrap_future(self._workers.submit(parse_and_pack, batch, self._score)).add_done_callback(
-                self._parsed
-            )
+                self._waiting_bytes -= len(batch[-1][0].body)
+            asyncio.wrap_future(
+                self._workers.submit(parse_and_pack, self._workspace, batch, self._score)
+            ).add_done_callback(self._parsed)
 
     def _parsed(self, batch: asyncio.Future[Batch]) -> None:
         if not batch.cancelled():

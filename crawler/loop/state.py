@@ -6,10 +6,11 @@ A fresh capture and one that recovery reads back from the repository are recorde
 import asyncio
 import sqlite3
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import cast
 
 from crawler.common import urls
+from crawler.common.patterns import Pattern
 from crawler.fetch.request import Failure, Fault, Request
 from crawler.frontier import priorities
 from crawler.frontier.aliases import Aliases
@@ -18,19 +19,25 @@ from crawler.frontier.facts import Facts
 from crawler.frontier.health import Health, trouble_with
 from crawler.frontier.queues import Candidate, Entry, Queues, State
 from crawler.frontier.robots_cache import RobotsCache
+from crawler.frontier.rounds import Rounds
 from crawler.frontier.scope import Scope
 from crawler.frontier.sites import Site, Sites
 from crawler.loop import entrances
 from crawler.loop.entrances import BareSeeds, CookieDoors
 from crawler.loop.links import LinkFollower
+from crawler.loop.remarks import remark_on, validator
+from crawler.loop.stand_ins import StandIns
+from crawler.loop.tally import Tally
 from crawler.parse import robots, sitemap
-from crawler.parse.parsed import ParsedCapture
-from crawler.progress import Ending, Outcome, Progress, in_words, outcome_of
+from crawler.parse.parsed import Look, ParsedCapture
+from crawler.progress import Ending, Progress, outcome_of
 from crawler.reasons import Code, Reason
 from crawler.seeds.mentions import BareSeed
 from crawler.settings import CrawlSettings
-from crawler.storage.capture import NOT_HTML, REDIRECTS, Capture
-from crawler.storage.precedence import PASSING_FAILURES, supersedes
+from crawler.storage import visits
+from crawler.storage.capture import Capture
+from crawler.storage.precedence import INCONCLUSIVE, PASSING_FAILURES, supersedes
+from crawler.storage.visits import MAX_LISTED, Kind, Visit
 from crawler.topic import focus
 
 MAX_ATTEMPTS = 3
@@ -45,28 +52,33 @@ _PROXY_FAILURES = Code.NO_PROXY, Code.PROXY_PASSWORD
 class CrawlState:
     """Only the loop calls the methods that use the database. `release` and `progress` do not use it."""
 
-    def __init__(self, db: sqlite3.Connection, settings: CrawlSettings) -> None:
+    def __init__(
+        self, db: sqlite3.Connection, settings: CrawlSettings, forgotten: list[Pattern], *, may_focus: bool
+    ) -> None:
         self._facts, self._sites, self._robots = Facts(db), Sites(db), RobotsCache(db)
         self._queues = Queues(db, self._sites, exact_depths=settings.max_depth is not None)
-        self._scope = Scope(settings, self._sites, self._queues.roots())
+        self._scope = Scope(settings, self._sites, self._queues.roots(), forgotten)
+        self._rounds = Rounds(db, self._sites, self._queues)
+        self._tally = Tally(self._sites, self._queues, self._rounds)
+        self._stand_ins = StandIns(db, self._sites, self._queues, self._rounds, self._tally)
         self._health = Health(settings.delay)
-        self._focus = focus.start(db, self._queues, settings)
+        self._focus = focus.start(db, self._queues, settings) if may_focus else None
         self._links = LinkFollower(self._sites, self._queues, self._scope, self._focus)
         self._bare_seeds, self._doors = BareSeeds(self._queues, self._links), CookieDoors(self._queues)
         self._aliases = Aliases(db, self._sites, self._queues, exact_depths=settings.max_depth is not None)
         self._dispatcher = Dispatcher(
-            settings, self._sites, self._queues, self._scope, self._health, self._robots, self._aliases
+            settings,
+            self._sites,
+            self._queues,
+            self._scope,
+            self._health,
+            self._robots,
+            self._aliases,
+            self._rounds,
         )
-        self._refreshing = settings.refresh
-        self._began_at: int | None = None  # Until then, what is recorded was fetched by earlier runs.
-        self._new: Counter[str] = Counter()  # This run's answers, by `_kind`.
+        self._refreshing, self._budget = settings.refresh, settings.max_pages
         self._paused_at = time.monotonic()
-        refreshed = self._facts.get("refreshed", object, None)
-        self._refreshed = refreshed if isinstance(refreshed, int) else None  # Pages, while a round is open.
-        # What was skipped is judged again, since the settings may have changed. What failed gets new tries
-        # after a run that finished, but not after a crash.
-        self._queues.requeue_set_aside(failed_too=self._facts.get("ended", str, "") == "finished")
-        self._facts.set("ended", "")
+        self.last_ending = cast("Ending | None", self._facts.get("ended", str, "") or None)
 
     async def add_seed(self, url: str) -> None:
         role = "sitemap" if sitemap.is_named_like_one(url) else "page"
@@ -75,22 +87,45 @@ class CrawlState:
             self._bare_seeds.start(url)
         await self._give_way()
 
-    def begin(self) -> None:
-        """Start the run, once recovery is done. A refresh queues every URL, unless its round is open."""
-        self._began_at = int(time.time())
-        self._doors.resume(self._sites)
-        if self._refreshing and self._refreshed is None:
-            self._refreshed = 0
-            self._robots.clear()
+    def lacking(self, seeds: list[str]) -> list[str]:
+        known = set(self._queues.roots())
+        return [seed for seed in seeds if seed not in known]
+
+    def begin(self) -> bool:
+        """Start the run, once recovery is done. Tell whether it begins a round of refreshing."""
+        self._tally.begin()
+        # What was skipped is judged again, since the settings may have changed. What failed gets new tries
+        # after a run that finished, but not after a crash.
+        self._queues.requeue_set_aside(failed_too=self.last_ending == "finished")
+        self._facts.set("ended", "")
+        if is_new_round := self._refreshing and not self._rounds.current.is_open:
+            self._robots.expire()
             self._aliases.forget_contents()
-            self._queues.requeue_all()
+            self._rounds.begin()
+            self.queue_more()
+        self._doors.resume(self._sites)
+        return is_new_round
+
+    def queue_more(self) -> bool:
+        """In a refresh, queue stored URLs for what is left of the budget. Tell whether there were any."""
+        return self._refreshing and self._rounds.queue_more(self._budget)
 
     def end(self, ending: Ending) -> None:
-        """End the run. The pages that a round's budget did not reach stand as they are."""
         if self._refreshing and ending in ("finished", "budget"):
-            self._refreshed = None
-            self._queues.unqueue_answered()
+            self._dispatcher.catch_up()
+            self._rounds.end()
+        elif self._rounds.current.unreached:
+            self._rounds.count_unreached()
         self._facts.set("ended", ending)
+
+    def visits_to_store(self, *, all_of_them: bool) -> Iterator[list[Visit]]:
+        """Yield the visits for each record that is due. Each must be recorded before the next is taken."""
+        rounds, stand_ins = self._rounds, self._stand_ins
+        for site in dict.fromkeys([*stand_ins.unjudged_sites(), *rounds.sites_with_visits()]):
+            if all_of_them or not site.queued or stand_ins.is_suspect(site) or rounds.has_enough_visits(site):
+                stand_ins.judge(site)
+                listed = rounds.take_visits(site)
+                yield from (listed[at : at + MAX_LISTED] for at in range(0, len(listed), MAX_LISTED))
 
     def review(self) -> None:
         self._dispatcher.review()
@@ -113,14 +148,20 @@ class CrawlState:
         capture = parsed.capture
         site = self._sites.of(capture.url)
         self._sites.add_record(site, capture.date, offset, end)
-        self._health.heed(site, capture)
-        self._doors.note_cookies(site, capture)
-        if origin := capture.note("Robots-For"):
-            await self._record_robots(origin, parsed)
+        site.has_added |= capture.note("Added") is not None
+        if capture.role == visits.ROLE:
+            self._record_visits(parsed.visits)
+            await self._give_way()
         else:
-            await self._record_page(site, parsed, offset)
-            self._aliases.release(capture.url)
-        await self._give_way()
+            await self._record_answer(site, parsed, offset)
+
+    async def record_unchanged(self, parsed: ParsedCapture) -> None:
+        """Take in an answer that only repeats the one which is stored."""
+        capture = parsed.capture
+        if capture.role != "robots":
+            self._rounds.note(self._queues[capture.url], Kind.SAME, capture.date, parsed.digest)
+        self._tally.unchanged += capture.role == "page" and capture.status in (200, 304)
+        await self._record_answer(self._sites.of(capture.url), parsed, None)
 
     async def record_failure(self, request: Request, failure: Failure) -> None:
         tells_of_site = failure.fault is not Fault.NONE and failure.reason not in _PROXY_FAILURES
@@ -136,8 +177,8 @@ class CrawlState:
         elif failure.fault is Fault.CONNECTION:
             entry.priority += priorities.RETRY
             self._queues.move(entry, State.QUEUED, failure.reason)
-        else:
-            self._try_again(entry, failure.reason, worth_it=failure.fault is Fault.PASSING)
+        elif not self._try_again(entry, failure.reason, worth_it=failure.fault is Fault.PASSING):
+            self._miss(entry, failure.reason)
         if tells_of_site:
             self._bare_seeds.fail(entry)
 
@@ -150,7 +191,7 @@ class CrawlState:
         entry = self._queues[reread.url]
         if parsed and entry.depth == 0:
             entry.verdict = entrances.verdict(entry, parsed, self._queues)
-        self._queues.move(entry, State.FETCHED, _remark(parsed) if parsed else "")
+        self._queues.move(entry, State.FETCHED, remark_on(parsed) if parsed else "")
         if parsed:
             await self._follow(entry, parsed)
 
@@ -174,34 +215,10 @@ class CrawlState:
     @property
     def pages_spent(self) -> int:
         """What counts against the page budget."""
-        return self._refreshed or 0 if self._refreshing else self._sites.pages
+        return self._rounds.current.spent if self._refreshing else self._sites.pages
 
     def progress(self) -> Progress:
-        def reasons(*wanted: Outcome) -> dict[str, int]:
-            counts = self._queues.outcomes.items()
-            return in_words(
-                (reason, n) for (state, reason), n in counts if outcome_of(state, reason) in wanted
-            )
-
-        sites = self._sites
-        return Progress(
-            pages=sites.pages,
-            good_pages=sites.good_pages,
-            new_pages=self._new.total(),
-            new_redirects=self._new["redirect"],
-            new_errors=self._new["error"],
-            failed=reasons("failed"),
-            skipped=reasons("skipped"),
-            remarks=reasons("fetched"),
-            queued=sites.queued[""],
-            sites=sites.files,
-            bytes=sites.bytes,
-            rate=0,
-            counts=reasons("failed", "skipped", "fetched"),
-            parked=in_words(sites.queued.items()),
-            state="",
-            ended=None,
-        )
+        return self._tally.progress()
 
     def save(self, progress: Callable[[], Progress]) -> None:
         """Write what is held in memory. The caller commits."""
@@ -210,51 +227,95 @@ class CrawlState:
         self._queues.save()
         if self._focus:
             self._focus.save()
-        self._facts.set("refreshed", self._refreshed)
+        self._rounds.save()
+        self._tally.missed = self._rounds.count_misses()
         self._facts.set("progress", progress())
         self._facts.set("progress_at", time.time())
 
-    async def _record_page(self, site: Site, parsed: ParsedCapture, offset: int) -> None:
+    async def _record_answer(self, site: Site, parsed: ParsedCapture, offset: int | None) -> None:
+        """An answer that is unchanged has no offset."""
         capture = parsed.capture
+        if not capture.note("Added"):
+            self._health.heed(site, capture)
+            self._doors.note_cookies(site, capture)
+        if origin := capture.note("Robots-For"):
+            await self._record_robots(origin, parsed, offset)
+        else:
+            await self._record_page(site, parsed, offset)
+            self._aliases.release(capture.url)
+        await self._give_way()
+
+    def _record_visits(self, listed: list[Visit]) -> None:
+        for visit in listed:
+            entry = self._queues.get(visit.url)
+            if entry is None or not self._rounds.stored(entry, visit):
+                continue
+            if visit.kind is Kind.VOID:
+                self._stand_ins.undo(entry, visit.detail)
+            elif visit.kind is Kind.FORBIDDEN:
+                entry.offset = entry.etag = entry.modified = None
+            elif visit.kind is Kind.SAME and entry.status is not None:
+                entry.date = visit.date
+                if self._rounds.holds(visit.date) and entry.state == State.QUEUED:
+                    self._rounds.current.spent += 1
+                    self._queues.move(entry, State.FETCHED, "" if entry.attempts else entry.reason)
+            self._rounds.visit(entry, visit.date)
+            self._queues.update(entry)
+
+    async def _record_page(self, site: Site, parsed: ParsedCapture, offset: int | None) -> None:
+        capture, is_added = parsed.capture, parsed.capture.note("Added") is not None
         if (entry := self._queues.get(capture.url)) is None or entry.state != State.LEASED:
-            depth = int(capture.note("Depth") or 1)  # A recovery can meet a page before any link to it.
+            depth = capture.depth  # A recovery can meet a page before any link to it.
             self._links.add(Candidate(capture.url, depth, priority=depth, role=capture.role))
             entry = self._queues[capture.url]
-        remark = Code.NO_SITEMAP if entry.is_guessed_sitemap and capture.status >= 400 else _remark(parsed)
+        is_past = not self._rounds.holds(capture.date)
+        if (
+            is_added
+            and entry.status is not None
+            and (capture.date < (entry.date or 0) or capture.status in INCONCLUSIVE)
+        ):
+            return
+        remark = Code.NO_SITEMAP if entry.is_guessed_sitemap and capture.status >= 400 else remark_on(parsed)
         if capture.status in PASSING_FAILURES or (capture.status == 304 and entry.status is None):
             is_final = remark in (Code.CHALLENGE, Code.NO_SITEMAP)
-            self._try_again(
-                entry, remark if is_final else Code.STATUS.because(capture.status), worth_it=not is_final
-            )
+            reason = remark if is_final else Code.STATUS.because(capture.status)
+            if not self._try_again(entry, reason, worth_it=not is_final) and not is_past:
+                self._miss(entry, reason, capture.status)
         else:
-            self._count_for_run(entry, parsed)
+            self._tally.count_for_run(entry, parsed)
             entry.role, entry.date = capture.role, capture.date
-            self._health.count_refusal(site, capture)
-            if entry.status is None or supersedes(capture.status, entry.status):
+            self._rounds.visit(entry, capture.date)
+            if not is_added:
+                self._health.count_refusal(site, capture)
+            if entry.status is None or supersedes(
+                capture.status, entry.status, is_cut_short=parsed.is_cut_short
+            ):
                 await self._accept(site, entry, parsed, offset, remark)
             else:
-                unchanged = entry.reason if capture.status == 304 and not entry.attempts else ""
-                self._queues.move(entry, State.FETCHED, remark or unchanged)
+                await self._keep(entry, parsed, remark, is_past=is_past)
         if entry.spellings:
             is_there = remark == Code.CHALLENGE or (capture.status < 400 and remark not in _PLACEHOLDERS)
             (self._bare_seeds.succeed if is_there else self._bare_seeds.fail)(self._queues[entry.url])
 
     async def _accept(
-        self, site: Site, entry: Entry, parsed: ParsedCapture, offset: int, remark: Reason
+        self, site: Site, entry: Entry, parsed: ParsedCapture, offset: int | None, remark: Reason
     ) -> None:
         """Make an answer the one that counts for its URL, and go on from it."""
         capture = parsed.capture
-        self._count_for_site(site, entry, parsed)
-        entry.status, entry.offset = capture.status, offset
-        entry.etag, entry.modified = _validator(capture, "ETag"), _validator(capture, "Last-Modified")
+        if offset is not None and entry.status is not None:
+            self._rounds.outdate(entry)
+        if entry.role == "page":
+            self._scope.enter(site)
+            self._rounds.make_good(entry)
+            if offset is not None and entry.status is not None:
+                self._stand_ins.note_change(entry, parsed)
+        self._tally.count_for_site(site, entry, parsed)
+        entry.status, entry.offset = capture.status, entry.offset if offset is None else offset
+        entry.etag, entry.modified = validator(parsed, "ETag"), validator(parsed, "Last-Modified")
         if entry.depth == 0:
             entry.verdict = entrances.verdict(entry, parsed, self._queues)
         wants_its_spelling = self._dispatcher.follow_spelling(capture) and parsed.redirect == entry.url
-        was_dropped = capture.ok and capture.is_broken_off and not parsed.looks_whole
-        if (wants_its_spelling or was_dropped) and entry.attempts + 1 < MAX_ATTEMPTS:
-            self._try_again(entry, remark, worth_it=True)
-        else:
-            self._queues.move(entry, State.FETCHED, remark)
+        self._settle(entry, remark, wants_another_try=wants_its_spelling or parsed.is_cut_short)
         await self._follow(entry, parsed)
         if entry.role == "page":
             self._doors.knock(site, entry, parsed)
@@ -262,11 +323,34 @@ class CrawlState:
             if is_own_page and not parsed.leads_inside and capture.is_front_door:
                 self._links.guess_sitemap(site, entry)
 
+    async def _keep(self, entry: Entry, parsed: ParsedCapture, remark: Reason, *, is_past: bool) -> None:
+        """Take in an answer that leaves the stored one in place."""
+        status = parsed.capture.status
+        if status == 304:
+            self._rounds.make_good(entry)
+            is_lasting = not (entry.attempts or outcome_of(State.FETCHED, entry.reason) == "failed")
+            remark = remark or (entry.reason if is_lasting else "")
+        elif status >= 400 and not is_past:
+            self._rounds.miss(entry, remark, status)
+        self._settle(entry, remark, wants_another_try=parsed.is_cut_short)
+        if parsed.is_cut_short:
+            await self._follow(entry, parsed)
+
+    def _settle(self, entry: Entry, remark: Reason, *, wants_another_try: bool) -> None:
+        if wants_another_try and entry.attempts + 1 < MAX_ATTEMPTS:
+            self._try_again(entry, remark, worth_it=True)
+        else:
+            self._queues.move(entry, State.FETCHED, remark)
+
+    def _miss(self, entry: Entry, reason: Reason, status: int = 0) -> None:
+        self._rounds.miss(entry, reason, status)
+        self._queues.update(entry)
+
     async def _follow(self, entry: Entry, parsed: ParsedCapture) -> None:
         for part in parsed.slices():
             self._links.follow(entry, part)
             await self._give_way()
-        if entry.role == "page":
+        if entry.role == "page" and parsed.look is not Look.NOTICE:
             self._aliases.learn(entry, parsed.fingerprint, parsed.hop)
 
     async def _give_way(self) -> None:
@@ -281,36 +365,15 @@ class CrawlState:
                 await asyncio.sleep(0)
             self._paused_at = time.monotonic()
 
-    def _count_for_run(self, entry: Entry, parsed: ParsedCapture) -> None:
-        is_wrong_guess = entry.spellings and entry.parent and parsed.capture.status >= 400
-        if parsed.capture.role != "page" or is_wrong_guess:
-            return
-        is_repeat = bool(entry.attempts and entry.date and entry.date >= (self._began_at or 0))
-        if self._refreshed is not None:
-            self._refreshed += not is_repeat
-        if self._began_at is not None:
-            if is_repeat and entry.status is not None:
-                self._new[_kind(entry.status)] -= 1
-            self._new["error" if parsed.remark == Code.CHALLENGE else _kind(parsed.capture.status)] += 1
-
-    def _count_for_site(self, site: Site, entry: Entry, parsed: ParsedCapture) -> None:
-        is_new, was_good = entry.status is None, entry.status is not None and entry.status < 400
-        if entry.role == "page":
-            self._scope.enter(site)
-            self._sites.count_pages(site, is_new, (parsed.capture.status < 400) - was_good)
-            site.texts += is_new and parsed.is_html and parsed.remark != Code.SCRIPT_SHELL
-            site.thai_pages += is_new and parsed.is_thai
-        else:
-            site.sitemaps += is_new
-            site.listed |= bool(parsed.links or parsed.sitemaps)
-
-    def _try_again(self, entry: Entry, reason: Reason, *, worth_it: bool) -> None:
+    def _try_again(self, entry: Entry, reason: Reason, *, worth_it: bool) -> bool:
+        """Tell whether it gets another try."""
         entry.attempts += 1
         entry.priority += priorities.RETRY
         again = worth_it and entry.attempts < MAX_ATTEMPTS
         self._queues.move(entry, State.QUEUED if again else State.FAILED, reason)
+        return again
 
-    async def _record_robots(self, origin: str, parsed: ParsedCapture) -> None:
+    async def _record_robots(self, origin: str, parsed: ParsedCapture, offset: int | None) -> None:
         capture, site = parsed.capture, self._sites.of(origin)
         depth, redirects = int(capture.note("Depth") or 0), int(capture.note("Redirects") or 0)
         if parsed.redirect and redirects < robots.MAX_REDIRECTS:
@@ -327,36 +390,9 @@ class CrawlState:
             rules = parsed.rules or robots.Rules()  # No file, or too many redirects, means no rules.
             self._robots.put(origin, capture.date, rules)
             if not parsed.redirect and capture.url == f"{urls.origin(capture.url)}/robots.txt":
-                self._robots.put(urls.origin(capture.url), capture.date, rules)
+                self._robots.put(urls.origin(capture.url), capture.date, rules, offset)
             site.listed |= bool(parsed.sitemaps)
             self._dispatcher.end_robots(origin)
             for part in parsed.slices():
                 self._links.add_sitemaps(part.sitemaps, depth + 1)
                 await self._give_way()
-
-
-def _kind(status: int) -> str:
-    return "error" if status >= 400 else "redirect" if status in REDIRECTS else "page"
-
-
-def _validator(capture: Capture, name: str) -> str | None:
-    """Return a header by which to ask later whether a page has changed. A broken copy has none."""
-    may_be_intro = capture.note("Depth") == "0" and capture.header(
-        "Set-Cookie"
-    )  # Its links are needed again.
-    value = capture.header(name) if capture.ok and not (capture.is_broken_off or may_be_intro) else None
-    return value if value and len(value) < 256 and value.isascii() and value.isprintable() else None
-
-
-def _remark(parsed: ParsedCapture) -> Reason:
-    """Say what a user should know of a stored answer, if anything."""
-    capture = parsed.capture
-    if capture.status >= 400 and parsed.remark != Code.CHALLENGE:
-        return Code.STATUS.because(capture.status)
-    if parsed.redirect == capture.url:
-        return Code.SELF_REDIRECT
-    if capture.status in REDIRECTS and not (parsed.redirect or parsed.remark):
-        return Code.BAD_REDIRECT
-    if cut := capture.note("Cut"):
-        return parsed.remark or (Code.NOT_HTML if cut == NOT_HTML else Code.BODY_CUT.because(cut))
-    return parsed.remark or (Code.TLS_UNVERIFIED if capture.note("TLS") else "")

@@ -17,8 +17,9 @@ _LABELS = (
     "เข้าชม", "เยี่ยมชม", "ผู้ชม", "คนดู", "ออนไลน์", "อ่าน", "เปิดดู", "ยอดดู", "ยอดวิว", "ฮิต",
 )  # fmt: skip
 _UNITS = "visit", "views", "hits", "online", "second", "queries", "วินาที"
+_TIMES = "times", "ครั้ง"  # Most such figures are content.
 # A search for each word is many times quicker than one pattern for all.
-_ALL_WORDS = tuple(dict.fromkeys(_LABELS + _UNITS))
+_ALL_WORDS = tuple(dict.fromkeys(_LABELS + _UNITS + _TIMES))
 _WORDS = tuple(filter(str.isascii, _ALL_WORDS))
 _FILLER = (
     "today|yesterday|this|last|week|month|year|total|all|days|now|number|no|count(?:er)?|page|site|users?"
@@ -32,7 +33,7 @@ _AFTER_LABEL = re.compile(
     rf"(?:ors?|s|ed)?{_GAP}{_NUMBER}(?:{_PUNCTUATION}{{0,8}}+(?:{_FILLER}){_GAP}{_NUMBER}){{0,9}}"
 )
 _BEFORE_UNIT = re.compile(rf"{_NUMBER}[\0\s]*+(?:(?:page|unique|users?|guests?)\s*)?$")
-_TIMES = re.compile(rf"(?:[Rr]ead|ดู|ชม|เปิด){_GAP}{_NUMBER}[\0\s]*+(?:times|ครั้ง)")
+_BEFORE_TIMES = re.compile(rf"(?:read|ดู|ชม|เปิด){_GAP}{_NUMBER}[\0\s]*+$")
 _COUNTER = "[id*=counter i], [class*=counter i], .hits, .views, .visits, .view-count"
 _EYE = ".fa-eye, .icon-eye, .bi-eye, .glyphicon-eye-open"
 _MARKS = b"ounter", b"hits", b"views", b"view-c", b"visits", b"-eye"  # One is in each of those.
@@ -50,8 +51,6 @@ def without_counters(text: str, document: Document, *, may_be_thai: bool) -> str
         text = lower
     words = _ALL_WORDS if may_be_thai else _WORDS
     spans = [span for word in words if word in lower for span in _beside(word, lower)]
-    if "times" in text or (may_be_thai and "ครั้ง" in text):
-        spans += [found.span() for found in _TIMES.finditer(text)]
     if ":" in text and len(clocks := list(_CLOCK.finditer(text))) <= _MAX_CLOCKS:
         spans += [(max(clock.start() - 2, 0), clock.end()) for clock in clocks]
     pieces, position = [], 0
@@ -73,9 +72,10 @@ def _beside(word: str, text: str) -> Iterator[tuple[int, int]]:
     start = text.find(word)
     while start >= 0:
         stop = start + len(word)
-        found = (word in _LABELS and _AFTER_LABEL.match(text, stop)) or (
-            word in _UNITS and _BEFORE_UNIT.search(text, max(start - _REACH, 0), start)
-        )
+        found = word in _LABELS and _AFTER_LABEL.match(text, stop)
+        if not found and word in _UNITS + _TIMES:
+            before = _BEFORE_TIMES if word in _TIMES else _BEFORE_UNIT
+            found = before.search(text, max(start - _REACH, 0), start)
         if found:
             yield found.span()
         start = text.find(word, stop)

@@ -156,10 +156,10 @@ def _seconds(delay: str) -> int:
 
 def _as_utf8(capture: Capture) -> tuple[str, bytes]:
     """Return the page's encoding, and markup that our parser will read as a browser reads the page."""
-    encoding, text = html_to_unicode(capture.content_type, capture.body, url=capture.url)
+    encoding, text = html_to_unicode(content_type := capture.content_type, capture.body, url=capture.url)
     is_utf8 = encoding == "utf-8" and "\ufffd" not in text and not capture.body.startswith(BOM_UTF8)
     html = capture.body if is_utf8 else text.encode()
-    if (capture.content_type or "").startswith("application/xhtml+xml"):
+    if (content_type or "").startswith("application/xhtml+xml"):
         html = _SELF_CLOSED.sub(rb"<\1\2></\1>", html)
     if b"</noscript" in html:
         html = _NOSCRIPT.sub(lambda noscript: _SWALLOWER.sub(b"", noscript[0]), html)

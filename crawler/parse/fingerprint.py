@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import filterfalse
 
 from crawler.aliases.comparison import Fingerprint
 from crawler.aliases.detours import carries
@@ -13,7 +14,7 @@ from crawler.parse.document import Document, resolve_or_none
 
 MIN_PASSAGE = 60  # Characters. A page with no piece of text this long is told from others by its exact links.
 
-_MEDIA = "[src], [data-src], object, [style*='url('], input[value]:not([type=hidden i])"
+_MEDIA = "[src], [data-src], object, input, [style*='url(']"
 _SOURCES = "data-src", "src", "data", "value", "style"
 _MIRROR = re.compile(r"//(?:i|s|img|cdn|static)?\d\d?\.")  # As in `2.gravatar.com`, drawn by lot.
 _CHANGING_PICTURE = re.compile(r"counter|digit|captcha|visit", re.IGNORECASE)
@@ -28,15 +29,19 @@ def fingerprint(
     if not (document.title or text or media or links) or _is_shell(url, document, text, links):
         return Fingerprint()
     shown = digest(f"{document.title}\0{text}\0{media}")
-    anchors = set(links.values())
-    passage = max((piece for piece in text.split("\0") if piece not in anchors), key=len, default="")
+    passage = max(filterfalse(set(links.values()).__contains__, text.split("\0")), key=len, default="")
     is_thin = len(passage) < MIN_PASSAGE
-    targets = _targets(url, document, links)
-    if not is_thin:
-        targets = _without_own_address(targets, spelling := spell(url))
-    content = exact = _with_links(shown, targets)
-    if not is_thin and spelling.parameters:
-        content = _with_links(shown, _without_own_parameters(targets, spelling))
+    targets = "\n".join(links)
+    if url in links and (is_thin or "?" in url) and not _names_itself(url, document):
+        targets = "\n".join(link for link in links if link != url)
+    targets = _without_origins(targets)
+    if is_thin:
+        content = exact = _with_links(shown, set(targets.split("\n")))
+    else:
+        others = _without_own_address(targets, spelling := spell(url))
+        content = exact = _with_links(shown, others)
+        if spelling.parameters:
+            content = _with_links(shown, _without_own_parameters(others, spelling))
     return Fingerprint(
         content=content,
         exact=exact,
@@ -61,7 +66,11 @@ def _media(document: Document) -> str:
     for element in document.tree.css(_MEDIA):
         attributes = element.attributes
         source = next(filter(None, map(attributes.get, _SOURCES)), None)
-        if source and not _CHANGING_PICTURE.search(source):
+        if (
+            source
+            and (attributes.get("type") or "").lower() != "hidden"
+            and not _CHANGING_PICTURE.search(source)
+        ):
             sources.append(source)
     return _MIRROR.sub("//", _without_origins("\n".join(sources))) if sources else ""
 
@@ -70,20 +79,20 @@ def _with_links(shown: int, targets: set[str]) -> int:
     return digest("\n".join([str(shown), *sorted(targets)]))
 
 
-def _targets(url: str, document: Document, links: dict[str, str]) -> set[str]:
-    """A link to `#top` leads to whichever spelling was asked for, so it is left out."""
-    targets = list(links)
-    if url in links:
-        hrefs = [href for href, _, _ in document.links if href and href[0] != "#"]
-        named = (resolve_or_none(href, document.base, document.encoding) for href in hrefs)
-        if len(hrefs) < len(document.links) and url not in named:
-            targets.remove(url)
-    return set(_without_origins("\n".join(targets)).split("\n"))
+def _names_itself(url: str, document: Document) -> bool:
+    """A link to `#top` does not. It leads to whichever spelling was asked for."""
+    hrefs = [href for href, _, _ in document.links if href and href[0] != "#"]
+    if len(hrefs) == len(document.links):
+        return True
+    may_do = {href for href in hrefs if ("?" in href) == ("?" in url)}
+    return any(resolve_or_none(href, document.base, document.encoding) == url for href in may_do)
 
 
-def _without_own_address(targets: set[str], own: Spelling) -> set[str]:
+def _without_own_address(targets: str, own: Spelling) -> set[str]:
     """A page names its address in its menus, and in the queries of links to share it or to log in."""
-    kept = {urls.node(target) if "?" in target and carries(target, own) else target for target in targets}
+    kept = set(targets.split("\n"))
+    if "?" in targets:
+        kept = {urls.node(target) if "?" in target and carries(target, own) else target for target in kept}
     stem = f"//{own.stem}"
     return kept.difference((stem, f"{stem}/"), [f"{stem}/{name}" for name in INDEX_NAMES])
 

@@ -49,6 +49,12 @@ _SERVER_DEFAULT = re.compile(
     r"|placeholder page|apache tomcat(?:/[\d.]+)?$",
     re.IGNORECASE,
 )
+_MAINTENANCE = re.compile(
+    r"(?:under|for|scheduled|undergoing) maintenance|^(?:site )?maintenance\b|maintenance mode"
+    r"|under construction|(?:temporarily|briefly|service) unavailable|database connection|limit exceeded"
+    r"|(?:ปิด|กำลัง|อยู่(?:ใน)?ระหว่าง(?:การ)?)(?:ปรับปรุง|ซ่อมบำรุง|บำรุงรักษา)|(?:ปิด|งด)(?:ให้)?บริการชั่วคราว",
+    re.IGNORECASE,
+)
 _SERVER_DEFAULT_PATHS = ("/cgi-sys/defaultwebpage.cgi", "/cgi-sys/suspendedpage.cgi")
 _SCRIPT = re.compile(
     rb"<script(?![^<>]*(?:ld\+json|googletagmanager|google-analytics))[^<>]*(?:\bsrc\b|>[^<]{1000})", re.I
@@ -84,6 +90,13 @@ def placeholder(url: str, redirect: str | None, document: Document | None) -> Re
     ):
         return Code.PARKED_DOMAIN
     return Code.SERVER_DEFAULT if any(map(_SERVER_DEFAULT.match, (document.title, text))) else ""
+
+
+def is_notice(document: Document) -> bool:
+    """Tell whether a page says only that the site cannot be had just now."""
+    if len(document.links) > MAX_LINKS or not is_sparse(document):
+        return False
+    return any(map(_MAINTENANCE.search, (document.title, lay_out(document.tree.body)[0])))
 
 
 def is_shell(document: Document) -> bool:

@@ -128,13 +128,16 @@ def _of_document(capture: Capture, document: Document, *, to_follow: bool) -> Pa
 
 def _canonical(capture: Capture, document: Document) -> str | None:
     href = None
-    if (head := document.tree.head) and (element := head.css_first("link[rel~=canonical i]")):
-        href = element.attributes.get("href")
-    elif b"canonical" in capture.head and (
-        link := _CANONICAL_HEADER.search(",".join(capture.headers("Link")))
+    if any(map(document.html.__contains__, (b"anonical", b"ANONICAL"))) and (head := document.tree.head):
+        element = head.css_first("link[rel~=canonical i]")
+        href = element.attributes.get("href") if element else None
+    if (
+        not href
+        and b"canonical" in capture.head
+        and (link := _CANONICAL_HEADER.search(",".join(capture.headers("Link"))))
     ):
         href = escape_raw_bytes(link[1])
-    if not (url := resolve_or_none(href, document.base, document.encoding)):
+    if not (href and (url := resolve_or_none(href, document.base, document.encoding))):
         return None
     own, named = urls.host(capture.url), urls.host(url)
     return url if own == named or domain(own) == domain(named) else None

@@ -1,20 +1,33 @@
 """What the crawl needs to know of a capture of any role. This runs in the workers."""
 
 from collections.abc import Callable, Iterator
+from enum import IntEnum
 
 import msgspec
 
 from crawler.aliases.comparison import Fingerprint
-from crawler.aliases.detours import unwrapped
+from crawler.aliases.detours import is_named_like_a_stand_in, unwrapped
+from crawler.aliases.spelling import digest
 from crawler.common import urls
 from crawler.common.errors import YongyaiError
 from crawler.common.workers import OverLimitError, limits
 from crawler.parse import obstacles, page, robots, sitemap, thai
 from crawler.parse.document import Document
 from crawler.reasons import Code, Reason
-from crawler.storage.capture import Capture
+from crawler.storage import visits
+from crawler.storage.capture import PERMANENT_REDIRECTS, Capture
+from crawler.storage.visits import Visit
 
 _SLICE = 1000  # Links, which take the event loop about 10 ms to queue.
+
+
+class Look(IntEnum):
+    """How much an answer looks like one that only stands in for a page."""
+
+    ORDINARY = 0
+    DETOUR = 1  # A temporary redirect within its host.
+    BARE = 2  # A page with next to no links.
+    NOTICE = 3  # It says that it is a challenge, a maintenance page or a parked domain.
 
 
 class ParsedCapture(msgspec.Struct, gc=False):
@@ -32,10 +45,20 @@ class ParsedCapture(msgspec.Struct, gc=False):
     sitemaps: list[str] = []
     leads_inside: bool = False  # It links to another page of its own host.
     is_sparse: bool = False  # It is a front door with few links and next to no text.
-    looks_whole: bool = False  # Its HTML comes to an end, whatever its length was said to be.
+    is_cut_short: bool = False  # These two are as in `Capture`.
+    digest: int = 0
+    look: Look = Look.ORDINARY
+    visits: list[Visit] = []  # Those that it lists, if it is a record of them.
     fingerprint: Fingerprint | None = Fingerprint()  # These two are as in `Page`.
     hop: int = 0
     remark: Reason = ""  # Why it leads nowhere, or not all of it was read.
+
+    @property
+    def shown(self) -> int:
+        """A digest that the answers of several URLs share if they are one page."""
+        if self.look is Look.DETOUR:
+            return digest(urls.node(self.redirect or ""))
+        return (self.fingerprint and self.fingerprint.content) or self.digest
 
     def slices(self) -> Iterator["ParsedCapture"]:
         """Divide a capture of very many links into several, so that the loop can pause between them."""
@@ -62,20 +85,22 @@ Score = Callable[[ParsedCapture, Document], None]  # Fills in what a page means 
 def read(capture: Capture, score: Score | None, *, to_compare: bool = False) -> ParsedCapture:
     """A capture that cannot be read is stored like any other, so it must never stop a crawl or a recovery."""
     head = msgspec.structs.replace(capture, body=b"")
-    parsed = ParsedCapture(head, looks_whole=capture.body[-100:].rstrip().lower().endswith(b"</html>"))
+    parsed = ParsedCapture(head, is_cut_short=capture.is_cut_short, digest=capture.digest)
     try:
-        if capture.ok and capture.role == "robots":
+        if capture.role == visits.ROLE:
+            parsed.visits = visits.listed_in(capture)
+        elif capture.ok and capture.role == "robots":
             _read_robots(capture, parsed)
         elif capture.ok and capture.role == "sitemap":
             _read_sitemap(capture, parsed)
         else:
             _read_page(capture, parsed, score, to_compare=to_compare)
     except OverLimitError:
-        return ParsedCapture(head, remark=Code.DEFEATED_PARSER)
+        return ParsedCapture(head, digest=parsed.digest, remark=Code.DEFEATED_PARSER)
     except YongyaiError:  # Such as a topic model that has gone, for which the capture is not to blame.
         raise
     except Exception as error:
-        return ParsedCapture(head, remark=Code.UNREADABLE.because(type(error).__name__))
+        return ParsedCapture(head, digest=parsed.digest, remark=Code.UNREADABLE.because(type(error).__name__))
     return parsed
 
 
@@ -103,6 +128,7 @@ def _read_page(capture: Capture, parsed: ParsedCapture, score: Score | None, *, 
         if document and capture.is_front_door and len(found.links) <= obstacles.MAX_LINKS + 1:
             parsed.is_sparse = obstacles.is_sparse(document)
         parsed.remark = _obstacle(capture, found, document, leads_inside=parsed.leads_inside)
+        parsed.look = _look(capture, found, document, parsed.remark)
         if score and document:
             score(parsed, document)
 
@@ -134,3 +160,16 @@ def _obstacle(capture: Capture, found: page.Page, document: Document | None, *, 
         return Code.NOFOLLOW
     is_shell = document and not leads_inside and not found.redirect and obstacles.is_shell(document)
     return Code.SCRIPT_SHELL if is_shell else ""
+
+
+def _look(capture: Capture, found: page.Page, document: Document | None, remark: Reason) -> Look:
+    if remark in (Code.CHALLENGE, Code.PARKED_DOMAIN, Code.SERVER_DEFAULT):
+        return Look.NOTICE
+    if document:
+        if len(found.links) > obstacles.MAX_LINKS:
+            return Look.ORDINARY
+        return Look.NOTICE if obstacles.is_notice(document) else Look.BARE
+    is_temporary = capture.status not in PERMANENT_REDIRECTS
+    if found.redirect and is_temporary and urls.host(found.redirect) == urls.host(capture.url):
+        return Look.NOTICE if is_named_like_a_stand_in(found.redirect) else Look.DETOUR
+    return Look.ORDINARY

@@ -6,6 +6,7 @@ from functools import cache
 from urllib.parse import quote
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
 from crawler.common import urls
 from crawler.storage import media_type
@@ -18,6 +19,9 @@ NOTE_PREFIX = "X-Yongyai-"
 TOO_LARGE, NOT_HTML, TOO_SLOW, INCOMPLETE = "too large", "not HTML", "too slow", "incomplete"
 
 _LOOKS_LIKE_HTML = re.compile(rb"<(?:!doctype\s+html|html|head|body|title|meta|frameset|div|p|a)[\s>]", re.I)
+_TELLING_HEADER = re.compile(
+    rb"\n(?:location|content-type|content-disposition|refresh|link|x-robots-tag|x-yongyai-cut):[^\r\n]*", re.I
+)
 
 
 class Capture(msgspec.Struct, gc=False):
@@ -42,6 +46,17 @@ class Capture(msgspec.Struct, gc=False):
     def add_note(self, name: str, value: object) -> None:
         self.head += f"\r\n{NOTE_PREFIX}{name}: {value}".encode()
 
+    def says_more_than(self, earlier: "Capture") -> bool:
+        """Tell whether the same answer is worth storing again, for what the crawler now knows of it."""
+        has_become_a_seed = self.depth == 0 < earlier.depth
+        return has_become_a_seed or self.note("Topic") not in (None, earlier.note("Topic"))
+
+    @property
+    def depth(self) -> int:
+        """Links from a seed. A capture from elsewhere is taken to be one link away."""
+        depth = self.note("Depth") or ""
+        return int(depth) if depth.isascii() and depth.isdigit() and len(depth) < 10 else 1
+
     @property
     def ok(self) -> bool:
         return 200 <= self.status < 300
@@ -55,6 +70,17 @@ class Capture(msgspec.Struct, gc=False):
         return self.note("Cut") in (INCOMPLETE, TOO_SLOW)
 
     @property
+    def is_cut_short(self) -> bool:
+        """Whether a page's end is missing. Some servers send all of it, but promise more."""
+        return self.ok and self.is_broken_off and not self.body[-100:].rstrip().lower().endswith(b"</html>")
+
+    @property
+    def digest(self) -> int:
+        """63 bits that tell this answer from others: of its status, its body and the headers that matter."""
+        seed = xxh3_64_intdigest(b"".join(_TELLING_HEADER.findall(self.head)), self.status)
+        return xxh3_64_intdigest(self.body, seed) >> 1
+
+    @property
     def location(self) -> str | None:
         """The address that a redirect names."""
         if self.status in REDIRECTS and (header := self.header("Location")):
@@ -64,7 +90,7 @@ class Capture(msgspec.Struct, gc=False):
 
     @property
     def role(self) -> str:
-        """`page`, or what the crawler fetched for its own use: `robots` or `sitemap`."""
+        """`page`, or what is for the crawler's own use: `robots`, `sitemap` or `visits`."""
         return self.note("Role") or "page"
 
     @property

@@ -1,16 +1,17 @@
 """Reading again the captures from which a snapshot was built."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from crawler.common import urls
 from crawler.storage import repository
 from crawler.storage.capture import PERMANENT_REDIRECTS, Capture
-from crawler.storage.precedence import precedence
 from graphbuild import readers
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.manifest import Input
+from graphbuild.storage import history
 
 SEARCH_BYTES = 256 << 20
 _RECORD_BYTES = 2048  # What a record costs to read, besides its body.
@@ -20,7 +21,32 @@ class Place(NamedTuple):
     date: int
     file: Input
     offset: int
-    conclusive: bool = True
+
+
+class MovedCaptures:
+    """Finds a snapshot's captures in a file that `compact` or `forget` has written anew."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._places = lru_cache(maxsize=8)(self._survey)
+
+    def find(self, path: str, url: str, date: int) -> Capture | None:
+        """`url` is that of a node, and `path` that of an input."""
+        if not path.startswith("repository/"):
+            return None
+        for address, offset in self._places(path).get((url, date), ()):
+            if capture := repository.capture_at(self._graph.workspace, address, offset):
+                capture.date = date  # A repeated answer is stored once, under the date of the first.
+                return capture
+        return None
+
+    def _survey(self, path: str) -> dict[tuple[str, int], list[tuple[str, int]]]:
+        events = history.events_of(repository.records(self._graph.workspace / path))
+        by_node: dict[tuple[str, int], list[tuple[str, int]]] = {}
+        for (address, date), offset in sorted(history.places(events).items()):
+            url = address if self._graph.manifest.options.keep_query else urls.node(address)
+            by_node.setdefault((url, date), []).append((address, offset))
+        return by_node
 
 
 class Archive:
@@ -33,11 +59,11 @@ class Archive:
         repository.check_format(graph.workspace)
         self._graph = graph
         self._inputs = {file.path: file for file in graph.inputs}
-        as_of = graph.manifest.options.as_of
-        self._latest = datetime.fromisoformat(as_of).timestamp() if as_of else float("inf")
+        self._latest = graph.manifest.options.period[1]
         self._searched: set[Input] = set()
         self._places: dict[str, dict[str, Place]] = {}  # By node and address.
         self._budget = SEARCH_BYTES
+        self._moved = MovedCaptures(graph)
 
     @property
     def exhausted(self) -> bool:
@@ -78,12 +104,14 @@ class Archive:
         record, date = self._graph.record(id), self._graph.date(id)
         if record is None or date is None:
             return None
-        return self._at(Place(date, self._inputs[record[0]], record[1]), self._graph.url(id))
+        file, url = self._inputs[record[0]], self._graph.url(id)
+        return self._at(Place(date, file, record[1]), url) or self._moved.find(file.path, url, date)
 
     def _at(self, place: Place, url: str) -> Capture | None:
         """The capture of an address or a node. In a file gzipped whole, all records have one offset."""
-        date, file, offset, _ = place
-        for at, capture in self._read(file, offset):
+        date, file, offset = place
+        for record in self._read(file, offset):
+            at, capture = record.offset, record.capture
             if capture.date == date and url in (capture.url, urls.node(capture.url)):
                 return capture
             if at != offset or not self._spend(capture):
@@ -103,24 +131,22 @@ class Archive:
 
     def _search(self, file: Input) -> None:
         self._searched.add(file)
-        for offset, capture in self._read(file, 0):
-            if not self._spend(capture):
-                break
-            if capture.date <= self._latest:
-                places = self._places.setdefault(urls.node(capture.url), {})
-                known, (conclusive, date) = places.get(capture.url), precedence(capture)
-                if known is None or (conclusive, date) >= (known.conclusive, known.date):
-                    places[capture.url] = Place(date, file, offset, conclusive)
+        records = takewhile(lambda record: self._spend(record.capture), self._read(file, 0))
+        events = [event for event in history.events_of(records) if event.date <= self._latest]
+        for event in history.counting(events):
+            places = self._places.setdefault(urls.node(event.url), {})
+            if event.is_capture and (event.url not in places or event.date >= places[event.url].date):
+                places[event.url] = Place(event.date, file, event.offset)
 
     def _spend(self, capture: Capture) -> bool:
         self._budget -= len(capture.body) + _RECORD_BYTES
         return not self.exhausted
 
-    def _read(self, file: Input, start: int) -> Iterator[tuple[int, Capture]]:
+    def _read(self, file: Input, start: int) -> Iterator[readers.Record]:
         path = self._graph.workspace / file.path
         for item in readers.read(path, start, file.size) if path.is_file() else ():
             if isinstance(item, readers.Links):
                 break
             if isinstance(item, readers.Record) and (address := urls.address(item.capture.url)):
                 item.capture.url = address
-                yield item.offset, item.capture
+                yield item

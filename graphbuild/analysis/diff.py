@@ -13,14 +13,21 @@ from graphbuild.analysis.memo import once
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import find_row
 from graphbuild.storage.adjacency import Block
-from graphbuild.storage.columns import CAPTURE, UNLINKED_FILE, AliasReason, Array, map_column
+from graphbuild.storage.columns import (
+    CAPTURE,
+    FORBIDDEN,
+    LISTED,
+    UNLINKED_FILE,
+    AliasReason,
+    Array,
+)
 
 CHUNK_URLS = 1 << 16
 MAX_MOVES = 10_000
 FATES = ("revisited", "gone", "blocked", "redirected", "failed", "not_visited")
 _STATUSES = {
     "gone": (404, 410),
-    "blocked": (401, 402, 403, 407, 429, 451),
+    "blocked": (401, 402, 403, 407, 429, 451, FORBIDDEN),
     "redirected": (300, 301, 302, 303, 307, 308),
     "revisited": (304,),
 }
@@ -148,7 +155,7 @@ def _last_attempts(graph: Graph, ids: Array) -> Array:
     captured = np.asarray(graph.captured)
     attempts = np.zeros(len(ids), CAPTURE)
     known = np.isin(ids, captured, kind="table")
-    attempts[known] = map_column(graph.folder / "captures.bin", CAPTURE)[captured.searchsorted(ids[known])]
+    attempts[known] = graph.captures[captured.searchsorted(ids[known])]
     retried = np.isin(ids, graph.attempts["id"], kind="table")
     later = graph.attempts[graph.attempts["id"].searchsorted(ids[retried])]
     attempts["date"][retried], attempts["status"][retried] = later["date"], later["status"]
@@ -172,7 +179,7 @@ def _fates(before: Array, after: Array) -> tuple[Array, Array]:
     same = ["date", "status", "offset"]  # The offset tells apart two captures of one second.
     unvisited = (before[same] == after[same]) | (after == np.zeros(1, CAPTURE))
     fates[unvisited] = FATES.index("not_visited")
-    return fates, np.where(unvisited, 0, after["status"])
+    return fates, np.where(unvisited | (after["status"] > LISTED), 0, after["status"])
 
 
 def _moves(old: Graph, new: Graph, to_old: Array) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from crawler.common import urls
 from crawler.common.errors import NotFoundError, UsageError
+from crawler.common.patterns import Pattern
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import LevelName
 from graphbuild.storage.columns import Array
@@ -16,13 +17,15 @@ _AFTER_ASCII = "\x80"
 
 def matching(graph: Graph, pattern: str, level: LevelName) -> list[range]:
     """The ids that a pattern covers, ascending. A host stands for itself under any scheme, port or `www.`."""
-    address, has_subdomains, prefix = _parse(pattern)
+    host, has_subdomains, prefix, is_open = Pattern.parse(pattern)
+    if not is_open:
+        raise UsageError(f"{pattern[:200]!r} is not a pattern; end it with * for all the pages under it")
     if has_subdomains:
-        hosts = graph.hosts.under(urls.hostname(address).removesuffix("."))
-    elif (host := graph.hosts.find(address)) is not None:
-        hosts = range(host, host + 1)
+        hosts = graph.hosts.under(host)
+    elif (id := graph.hosts.find(host)) is not None:
+        hosts = range(id, id + 1)
     else:
-        name = urls.readable_name(urls.site(address))
+        name = urls.readable_name(host)
         raise NotFoundError(f"the host {name} is not in graph {graph.name}; `*.{name}` takes its subdomains")
     if prefix != "/":
         if level != "page":
@@ -35,22 +38,6 @@ def matching(graph: Graph, pattern: str, level: LevelName) -> list[range]:
         domains = np.unique(graph.hosts.groups["domain"][hosts.start : hosts.stop])
         return _joined(domains, domains + 1)
     return _joined(*graph.hosts.page_runs(hosts))
-
-
-def _parse(pattern: str) -> tuple[str, bool, str]:
-    """An address, whether its subdomains count, and what paths must begin with."""
-    scheme, mark, rest = pattern.strip().rpartition("://")
-    has_subdomains = rest.startswith(("*.", "."))
-    text = rest.partition(".")[2] if has_subdomains else rest
-    is_open = "/" in text and text.endswith("*")
-    text = text[:-1] if is_open else text
-    if "*" not in text and (address := urls.pasted(scheme + mark + text)):
-        prefix = address.removeprefix(urls.origin(address))
-        if prefix == "/" or (is_open and not has_subdomains):
-            return address, has_subdomains, prefix
-    raise UsageError(
-        f"{pattern[:200]!r} is not a pattern; write `*.ac.th`, `example.ac.th` or `example.ac.th/news/*`"
-    )
 
 
 def _with_prefix(graph: Graph, ids: range, prefix: str) -> Iterator[range]:

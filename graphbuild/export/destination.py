@@ -60,7 +60,8 @@ def _check_replaceable(path: Path) -> None:
         ours = [RECEIPT, *read_json(path / RECEIPT, _Receipt, "give -o a new name").files]
     except FormatError:
         ours = []
-    if others := {entry.name for entry in path.iterdir()}.difference(ours):
+    names = {entry.name for entry in path.iterdir() if not entry.name.startswith(("._", ".DS_Store"))}
+    if others := names.difference(ours):
         raise UsageError(f"{path} holds {min(others)!r}, which no export wrote; give -o a new name")
 
 

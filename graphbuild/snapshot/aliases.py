@@ -24,20 +24,20 @@ class Alias(msgspec.Struct, gc=False):
 
 class Aliases:
     def __init__(self, folder: Path) -> None:
-        self._nodes = map_column(folder / "alias_nodes.bin", "<u4").data
-        self._urls = Strings(folder, "aliases", len(self._nodes))
-        self._reasons = map_file(folder / "alias_reasons.bin")
+        self.nodes = map_column(folder / "alias_nodes.bin", "<u4").data
+        self.urls = Strings(folder, "aliases", len(self.nodes))
+        self.reasons = map_file(folder / "alias_reasons.bin")
         self._order = map_column(folder / "alias_order.bin", "<u4").data
-        self._keys = map_column(folder / "spelling_keys.bin", "<i8").data
-        self._keyed_nodes = map_column(folder / "spelling_nodes.bin", "<u4").data
+        self.keys = map_column(folder / "spelling_keys.bin", "<i8").data
+        self.keyed_nodes = map_column(folder / "spelling_nodes.bin", "<u4").data
         self._idle_json = map_file(folder / IDLE_FILE)
 
     def find(self, address: str) -> tuple[int, AliasReason] | None:
         """The id of the node of which an address is an alias, and why it is."""
-        rows, key = range(len(self._nodes)), urls.sort_key(address)
-        row = bisect_left(rows, key, key=lambda row: urls.sort_key(self._urls[row]))
-        is_there = row < len(rows) and self._urls[row] == address
-        return (self._nodes[row], AliasReason(self._reasons[row])) if is_there else None
+        rows, key = range(len(self.nodes)), urls.sort_key(address)
+        row = bisect_left(rows, key, key=lambda row: urls.sort_key(self.urls[row]))
+        is_there = row < len(rows) and self.urls[row] == address
+        return (self.nodes[row], AliasReason(self.reasons[row])) if is_there else None
 
     def node_of(self, address: str) -> int | None:
         return found[0] if (found := self.find(address)) else None
@@ -48,7 +48,7 @@ class Aliases:
     def of_node(self, id: int, rows: slice) -> list[Alias]:
         """In the order of their URLs."""
         return [
-            Alias(self._urls[row], AliasReason(self._reasons[row]).name.lower())
+            Alias(self.urls[row], AliasReason(self.reasons[row]).name.lower())
             for row in self._rows_of(id)[rows]
         ]
 
@@ -56,21 +56,21 @@ class Aliases:
         """The node of a spelling that no page has linked to. `known` finds those that one has."""
         spelling = spell(address := unwrapped(address))
         if spelling.parameters:
-            idle = self._idle.get(spelling.host, Idle())
-            if (row := find_row(self._keys, idle.key(spelling))) is not None:
-                return self._keyed_nodes[row]
+            idle = self.idle.get(spelling.host, Idle())
+            if (row := find_row(self.keys, idle.key(spelling))) is not None:
+                return self.keyed_nodes[row]
             query = "&".join(without_idle(spelling.parameters, idle.rules_on(spelling.path)))
             address = urls.node(address) + (query and f"?{query}")
         return next((id for id in map(known, _likely_spellings(address)) if id is not None), None)
 
     def _rows_of(self, id: int) -> memoryview:
         first, stop = (
-            find(self._order, id, key=self._nodes.__getitem__) for find in (bisect_left, bisect_right)
+            find(self._order, id, key=self.nodes.__getitem__) for find in (bisect_left, bisect_right)
         )
         return self._order[first:stop]
 
     @cached_property
-    def _idle(self) -> dict[str, Idle]:
+    def idle(self) -> dict[str, Idle]:
         return msgspec.json.decode(self._idle_json[:], type=dict[str, Idle])
 
 

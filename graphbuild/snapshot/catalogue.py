@@ -1,6 +1,7 @@
 """A workspace's `graphs` folder: naming snapshots, finding them, and publishing one atomically."""
 
 import os
+import re
 import shutil
 import unicodedata
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError
-from crawler.common.files import exclusive, read_json, sync
+from crawler.common.files import exclusive, read_json, replacing, sync
 from crawler.storage import repository
 from graphbuild.snapshot.manifest import FORMAT, MANIFEST, Input, Manifest
 
@@ -21,28 +22,36 @@ CACHE = "cache"
 CURRENT = "current"
 MAX_NAME_BYTES = 200
 
+_SCRATCH = ".build-"  # A folder whose name begins so is of no use once the build's lock is free.
+SUCCESSOR = ".next-"  # A whole snapshot that is about to take the place of the one with the rest of its name.
+
 
 def names(workspace: Path) -> list[str]:
     """The workspace's snapshots."""
     found = (path.parent.name for path in (workspace / GRAPHS).glob(f"*/{MANIFEST}"))
-    return sorted(filter(_is_name, found))
+    return sorted(filter(_is_name, {name.removeprefix(SUCCESSOR) for name in found}))
 
 
 def locate(path: Path, name: str | None = None) -> Path:
     """The folder of a workspace's snapshot (the newest by default), or `path` if it is a snapshot itself."""
     if (path / MANIFEST).exists() and name in (None, CURRENT, path.resolve().name):
         return path.resolve()
-    wanted = CURRENT if name is None else name
-    if (wanted == CURRENT or _is_name(wanted)) and (path / GRAPHS / wanted).is_dir():
-        return (path / GRAPHS / wanted).resolve()
+    wanted = newest(path) or CURRENT if name in (None, CURRENT) else name
+    if wanted and (wanted == CURRENT or _is_name(wanted)):
+        for folder in path / GRAPHS / wanted, path / GRAPHS / f"{SUCCESSOR}{wanted}":
+            if folder.is_dir():
+                return folder.resolve()
     if known := names(path):
         raise NotFoundError(f"there is no graph named {wanted!r}; choose one of {', '.join(known[-10:])}")
     raise NotFoundError("this workspace has no graph yet; run `yongyai crawl SEEDS` or `yongyai build`")
 
 
 def newest(workspace: Path) -> str | None:
+    """The one that `current` leads to. If that link is lost or leads nowhere, the last one built."""
     current = workspace / GRAPHS / CURRENT
-    return current.resolve().name if current.is_dir() else None
+    if current.is_symlink() and current.is_dir():
+        return current.resolve().name
+    return next(iter(_newest_first(workspace)), None)
 
 
 def cache_of(snapshot: Path) -> Path | None:
@@ -73,10 +82,9 @@ def building(workspace: Path) -> Iterator[Path]:
     graphs = workspace / GRAPHS
     graphs.mkdir(parents=True, exist_ok=True)
     with exclusive(graphs / ".lock", f"another build is running in {workspace}; wait for it to end"):
-        for leftover in graphs.glob(".build-*"):
-            shutil.rmtree(leftover, ignore_errors=True)
+        _tidy(workspace)
         # A new name each time: a killed build's workers may still be writing to the old one.
-        scratch = graphs.resolve() / f".build-{os.urandom(4).hex()}"
+        scratch = graphs.resolve() / f"{_SCRATCH}{os.urandom(4).hex()}"
         scratch.mkdir()
         try:
             yield scratch
@@ -86,30 +94,38 @@ def building(workspace: Path) -> Iterator[Path]:
 
 def publish(draft: Path, workspace: Path, name: str) -> None:
     """Make a finished folder the newest snapshot. After a crash, `current` is the old one or the new."""
-    graphs = workspace / GRAPHS
-    for path in (*draft.iterdir(), draft):
-        sync(path)
-    link = draft.with_name(CURRENT)
-    link.symlink_to(name)
-    draft.rename(graphs / name)
-    link.replace(graphs / CURRENT)
-    sync(graphs)
+    _sync_folder(draft)
+    draft.rename(workspace / GRAPHS / name)
+    _make_current(workspace, name)
+
+
+def replace(draft: Path, workspace: Path, name: str) -> None:
+    """Put a finished folder in a snapshot's place. After a crash, the name finds the old one or the new."""
+    _sync_folder(draft)
+    _succeed(draft.rename(workspace / GRAPHS / f"{SUCCESSOR}{name}"))
+
+
+def remove(workspace: Path, name: str) -> None:
+    was_current = newest(workspace) == name
+    _discard(workspace / GRAPHS / name)
+    if was_current:
+        _make_current(workspace, newest(workspace))
+
+
+def superseded(workspace: Path, keep: int, *, named_too: bool) -> list[str]:
+    """Of the snapshots that no user has named, all but the newest few and the current one."""
+    found = _newest_first(workspace)
+    candidates = [name for name, manifest in found.items() if named_too or not _is_named(name, manifest)]
+    return [name for name in candidates[keep:] if name != newest(workspace)]
 
 
 def prune_interim(workspace: Path, keep: int) -> None:
     """Remove the live service's interim snapshots but the newest. The current one always stays."""
-    interim = []
-    for name in names(workspace):
-        folder = workspace / GRAPHS / name
-        with suppress(FormatError):
-            manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
-            # One that a user has renamed is meant to stay.
-            if manifest.interim and manifest.name == name:
-                interim.append(((folder / MANIFEST).stat().st_mtime_ns, folder))
-    for _, folder in sorted(interim, reverse=True)[keep:]:
-        if not folder.samefile(workspace / GRAPHS / CURRENT):
-            # Rename it first, so that no reader finds half a snapshot under its name.
-            shutil.rmtree(folder.rename(folder.with_name(f".build-{folder.name}")), ignore_errors=True)
+    found = _newest_first(workspace)
+    interim = [name for name, manifest in found.items() if manifest.interim and not _is_named(name, manifest)]
+    for name in interim[keep:]:
+        if name != newest(workspace):
+            _discard(workspace / GRAPHS / name)
 
 
 def is_up_to_date(workspace: Path) -> bool:
@@ -119,8 +135,78 @@ def is_up_to_date(workspace: Path) -> bool:
         manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
         built = msgspec.json.decode((folder / "inputs.json").read_bytes(), type=list[Input])
         stored = [file.stat().st_size for file in repository.site_files(workspace)]
-        return not (manifest.interim or manifest.options.as_of) and [file.size for file in built] == stored
+        return (
+            not (manifest.interim or manifest.options.as_of or manifest.options.since)
+            and [file.size for file in built] == stored
+        )
     return False
+
+
+def _newest_first(workspace: Path) -> dict[str, Manifest]:
+    """The snapshots whose manifests can be read."""
+    found = {}
+    for name in names(workspace):
+        with suppress(YongyaiError):
+            found[name] = read_json(locate(workspace, name) / MANIFEST, Manifest, "", FORMAT)
+    # Of those from one second, the later have longer names.
+    return dict(
+        sorted(found.items(), key=lambda item: (item[1].created, len(item[0]), item[0]), reverse=True)
+    )
+
+
+def _is_named(name: str, manifest: Manifest) -> bool:
+    """Whether a user gave a snapshot its name, at the build or by renaming its folder."""
+    stamp = manifest.created.replace(":", "").removesuffix("Z")
+    return name != manifest.name or not re.fullmatch(rf"{re.escape(stamp)}(?:-\d+)?", name)
+
+
+def _tidy(workspace: Path) -> None:
+    """Finish what a killed process began, and mend what a copy has changed."""
+    graphs = workspace / GRAPHS
+    for leftover in graphs.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(leftover, ignore_errors=True)
+    for successor in graphs.glob(f"{SUCCESSOR}*"):
+        _succeed(successor)
+    current = graphs / CURRENT
+    if current.is_dir() and not current.is_symlink():  # A copy that follows links has made it a folder.
+        with suppress(FormatError):
+            built = read_json(current / MANIFEST, Manifest, "", FORMAT)
+            if _is_name(built.name) and built not in _newest_first(workspace).values():
+                current.rename(graphs / dated_name(workspace, datetime.fromisoformat(built.created)))
+        _discard(current)
+    if not current.is_dir():
+        _make_current(workspace, newest(workspace))
+
+
+def _make_current(workspace: Path, name: str | None) -> None:
+    graphs = workspace / GRAPHS
+    if name is None:
+        (graphs / CURRENT).unlink(missing_ok=True)
+        return
+    with replacing(graphs / CURRENT, durable=False) as link:
+        link.symlink_to(name)
+    sync(graphs)
+
+
+def _succeed(successor: Path) -> None:
+    place = successor.with_name(successor.name.removeprefix(SUCCESSOR))
+    old = place.rename(place.with_name(f"{_SCRATCH}{os.urandom(4).hex()}")) if place.exists() else None
+    successor.rename(place)
+    sync(place.parent)
+    if old:
+        _discard(old)
+
+
+def _discard(folder: Path) -> None:
+    """Rename it first, so that no reader finds half a snapshot under its name."""
+    if folder.exists():
+        folder = folder.rename(folder.with_name(f"{_SCRATCH}{os.urandom(4).hex()}"))
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    for path in (*folder.iterdir(), folder):
+        sync(path)
 
 
 def _is_name(name: str) -> bool:

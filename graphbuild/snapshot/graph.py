@@ -1,7 +1,7 @@
 """A snapshot, opened for reading."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import isnan
 from pathlib import Path
 from typing import Any, Self
@@ -11,19 +11,22 @@ import numpy as np
 from berkeleydb import db
 
 from crawler.common import urls
+from crawler.common.dates import moment
 from crawler.common.errors import FormatError, UsageError
+from crawler.storage.capture import NO_DATE
 from graphbuild.snapshot import integrity
 from graphbuild.snapshot.aliases import Alias, Aliases
 from graphbuild.snapshot.catalogue import cache_of, locate
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
-from graphbuild.snapshot.manifest import Input, read_manifest
+from graphbuild.snapshot.manifest import SEEDS_FILE, Input, read_manifest
 from graphbuild.storage import REMEDY
 from graphbuild.storage.columns import (
     ANCHOR,
     ATTEMPT,
     ATTEMPTS_FILE,
     CAPTURE,
+    CONFIRMED_FILE,
     LISTED,
     TOPIC_FILE,
     Array,
@@ -47,6 +50,7 @@ class Node(msgspec.Struct, gc=False):
     seed: bool
     thai_share: float | None  # None unless fetched
     topic: float | None  # its relevance, from 0 to 1; None unless a focused crawl scored it
+    confirmed: str | None  # when its answer was last given, or found unchanged
 
 
 class Link(msgspec.Struct, gc=False):
@@ -57,6 +61,7 @@ class Link(msgspec.Struct, gc=False):
     pagerank: float
     anchor: str
     nofollow: bool
+    confirmed: str | None  # that of the linking page
 
 
 class Anchor(msgspec.Struct, gc=False):
@@ -86,21 +91,19 @@ class Graph(Level[Node, Link]):
         self._in_offsets = self.labels.offsets
         self.anchors = Lists(folder, "anchors", n, ANCHOR)
         self.texts = Strings(folder, "texts", len(self.anchors.values))
-        self.captured = map_column(folder / "captured.bin", "<u4").data
-        self._captures = map_column(folder / "captures.bin", CAPTURE)
+        self._captured = map_column(folder / "captured.bin", "<u4")
+        self.captured = self._captured.data
+        self.captures = map_column(folder / "captures.bin", CAPTURE)
         # For each of `captured`, with NaN where there is none.
         self.relevance = map_column(folder / TOPIC_FILE, "<f4") if TOPIC_FILE in self.manifest.files else None
+        has_dates = CONFIRMED_FILE in manifest.files  # Format 1 knows only when each capture was made.
+        self.confirmed = map_column(folder / CONFIRMED_FILE, "<i8") if has_dates else self.captures["date"]
         # The last attempts that are not the captures kept.
         retried = ATTEMPTS_FILE in self.manifest.files
         self.attempts = map_column(folder / ATTEMPTS_FILE, ATTEMPT) if retried else np.empty(0, ATTEMPT)
         self.titles = Strings(folder, "titles", len(self.captured))
         self.aliases = Aliases(folder) if manifest.has_aliases else None
-        self._ids = db.DB()
-        self._ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.
-        try:
-            self._ids.open(str(folder / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
-        except db.DBError as error:
-            raise FormatError(f"{folder / 'urls.db'} is unreadable ({error}); run `yongyai build`") from None
+        self._ids = open_url_database(folder)
 
     def is_stale(self) -> bool:
         """Whether a file was written to or removed since it was opened, so that it is not safe to read."""
@@ -163,37 +166,50 @@ class Graph(Level[Node, Link]):
         title, fetched, merged, status, seed, thai_share, topic = "", False, 0, None, False, None, None
         if (row := find_row(self.captured, id)) is not None:
             title = self.titles[row]
-            _, _, _, merged, share, status, fetched, seed = self._captures[row].item()
-            status = None if status == LISTED else status
+            _, _, _, merged, share, status, fetched, seed = self.captures[row].item()
+            status = None if status >= LISTED else status
             thai_share = round(share, 4) if fetched and status else None
             if self.relevance is not None and not isnan(relevance := self.relevance.item(row)):
                 topic = round(relevance, 4)
         degrees = self.in_degree(id), self.forward.degree(id), self.linking_domains.item(id)
         url, score = self.urls[id], self.scores.item(id)
-        return Node(id, url, title, score, *degrees, fetched, merged, status, seed, thai_share, topic)
+        return Node(
+            id,
+            url,
+            title,
+            score,
+            *degrees,
+            fetched,
+            merged,
+            status,
+            seed,
+            thai_share,
+            topic,
+            self._confirmed(id),
+        )
 
     def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
-        captured = np.asarray(self.captured)
+        captured = self._captured
         rows = slice(*captured.searchsorted(np.array([first, stop], np.uint32)))
-        ids: Array = captured[rows][np.all([self._captures[flag][rows] for flag in flags], axis=0)]
+        ids: Array = captured[rows][np.all([self.captures[flag][rows] for flag in flags], axis=0)]
         return ids
 
     def answered(self, statuses: Sequence[int]) -> Array:
         """The ids of the nodes that have one of some HTTP statuses."""
-        ids: Array = np.asarray(self.captured)[np.isin(self._captures["status"], statuses)]
+        ids: Array = self._captured[np.isin(self.captures["status"], statuses)]
         return ids
 
     def record(self, id: int) -> tuple[str, int] | None:
         """The input file (relative to the workspace, if inside it) and offset of a node's capture."""
         if (row := find_row(self.captured, self._checked(id))) is None:
             return None
-        capture = self._captures[row]
+        capture = self.captures[row]
         return self.inputs[capture["input"]].path, int(capture["offset"])
 
     def date(self, id: int) -> int | None:
         """When the capture that `record` names was made, in seconds since 1970."""
         row = find_row(self.captured, self._checked(id))
-        return None if row is None else int(self._captures[row]["date"])
+        return None if row is None else int(self.captures[row]["date"])
 
     @property
     def workspace(self) -> Path:
@@ -204,10 +220,23 @@ class Graph(Level[Node, Link]):
     def inputs(self) -> list[Input]:
         return msgspec.json.decode((self.folder / "inputs.json").read_bytes(), type=list[Input])
 
+    @cached_property
+    def seeds(self) -> list[str]:
+        """The seeds of its crawl as they were given, whether or not they gave a page. Format 1 has none."""
+        text = (self.folder / SEEDS_FILE).read_bytes() if SEEDS_FILE in self.manifest.files else b"[]"
+        return msgspec.json.decode(text, type=list[str])
+
     def link(self, source: int, target: int) -> Link:
         label = self.labels[target].item(self.transpose.position(target, source))
         text = self.texts[self.anchors.offsets[target] + (label >> 1) - 1] if label > 1 else ""
-        return Link(target, self.urls[target], self.scores.item(target), text, bool(label & 1))
+        return Link(
+            target,
+            self.urls[target],
+            self.scores.item(target),
+            text,
+            bool(label & 1),
+            self._confirmed(source),
+        )
 
     def outlink_rows(self, id: int, offset: int = 0, limit: int | None = None) -> list[Link]:
         id = self._checked(id)
@@ -226,10 +255,14 @@ class Graph(Level[Node, Link]):
         texts = {label: self.texts[before + (label >> 1)] if label > 1 else "" for label in set(labels)}
         # The hottest loop of the API, so it cuts the URLs out itself.
         data, at = self.urls.data, self.urls.offsets
+        # Every source of an edge has a capture.
+        dates = map(_shown, self.confirmed[self._captured.searchsorted(sources.astype(np.uint32))].tolist())
         return [
-            Link(source, data[at[source] : at[source + 1]].decode(), score, texts[label], label & 1 == 1)
-            for source, score, label in zip(
-                sources.tolist(), self.scores.take(sources).tolist(), labels, strict=True
+            Link(
+                source, data[at[source] : at[source + 1]].decode(), score, texts[label], label & 1 == 1, date
+            )
+            for source, score, label, date in zip(
+                sources.tolist(), self.scores.take(sources).tolist(), labels, dates, strict=True
             )
         ]
 
@@ -239,3 +272,22 @@ class Graph(Level[Node, Link]):
         counts = self.anchors[id][window(offset, limit)].tolist()
         first = self.anchors.offsets[id] + offset
         return [Anchor(self.texts[row], *pair) for row, pair in enumerate(counts, first)]
+
+    def _confirmed(self, id: int) -> str | None:
+        row = find_row(self.captured, id)
+        return None if row is None else _shown(self.confirmed.item(row))
+
+
+def open_url_database(snapshot: Path) -> Any:
+    ids = db.DB()
+    ids.set_cachesize(0, 16 << 20)  # For the inner pages of the tree.
+    try:
+        ids.open(str(snapshot / "urls.db"), dbtype=db.DB_BTREE, flags=db.DB_RDONLY | db.DB_THREAD)
+    except db.DBError as error:
+        raise FormatError(f"{snapshot / 'urls.db'} is unreadable ({error}); run `yongyai build`") from None
+    return ids
+
+
+@lru_cache(maxsize=1 << 14)
+def _shown(date: int) -> str | None:
+    return None if date == NO_DATE else moment(date)

@@ -12,6 +12,7 @@ import numpy as np
 from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.ranking.pagerank import DAMPING, MAX_ITERATIONS, TOLERANCE, PageRank, Seeds, pagerank
 from graphbuild.snapshot import interop
+from graphbuild.snapshot.catalogue import SUCCESSOR
 from graphbuild.snapshot.manifest import Counts, LevelCounts, Manifest
 from graphbuild.storage.adjacency import Adjacency
 from graphbuild.storage.columns import Array, Lists, Strings, map_column
@@ -45,7 +46,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
 
     def __init__(self, folder: Path, manifest: Manifest, level: LevelName) -> None:
         self.folder = folder
-        self.name = folder.name
+        self.name = folder.name.removeprefix(SUCCESSOR)
         self.manifest = manifest
         self.level_name = level
         self.counts: Counts | LevelCounts = manifest.counts if level == "page" else manifest.levels[level]

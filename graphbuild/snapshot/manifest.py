@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,45 @@ from graphbuild.storage import REMEDY
 
 FORMAT = 2
 MANIFEST = "manifest.json"
+SEEDS_FILE = "seeds.json"
 
 # A reader might use such a file unchecked. Any other stray one, like Thumbs.db, does no harm.
-_DATA_FILE = re.compile(r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|(?:inputs|idle)\.json")
+_DATA_FILE = re.compile(
+    r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|(?:inputs|idle|seeds)\.json"
+)
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     keep_query: bool = True
     compress: bool = False
-    as_of: str | None = None  # ISO 8601, UTC
+    as_of: str | None = None  # These two are ISO 8601, UTC.
+    since: str | None = None
+
+    @property
+    def period(self) -> tuple[int, int]:
+        """Its first and last second."""
+        first, last = (
+            int(datetime.fromisoformat(text).timestamp()) if text else default
+            for text, default in ((self.since, -(2**63)), (self.as_of, 2**63 - 1))
+        )
+        return first, last
+
+
+class Provenance(msgspec.Struct, frozen=True):
+    """What a paper's methods section needs. Times are ISO 8601, UTC. docs/queries.md describes each."""
+
+    release: str | None = None
+    crawled_with: list[str] = []
+    seeds: int | None = None
+    seeds_fetched: int | None = None
+    settings: dict[str, Any] = {}
+    crawl_began: str | None = None
+    first_confirmed: str | None = None
+    last_confirmed: str | None = None
+    rounds: int | None = None
+    ending: str | None = None
+    added: list[str] = []
+    forgotten: int = 0
 
 
 class Counts(msgspec.Struct, frozen=True):
@@ -71,6 +102,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     created: str  # ISO 8601, UTC
     interim: bool = False  # the live service will remove it
     options: Options
+    provenance: Provenance = Provenance()  # Format 1 has none.
     counts: Counts
     parsed: int  # the records that this build did not find in the cache
     levels: dict[str, LevelCounts]  # of the host and domain graphs

@@ -74,6 +74,15 @@ class Cache:
                     if entry.parser == parser_version():
                         yield entry
 
+    def of_repository(self, but: Collection[bytes]) -> Iterator[ParsedBatch]:
+        """Yield the entries that come from the repository's present files alone, and from none of some."""
+        for entry in self.entries():
+            is_own = all(source.path.startswith(b"repository/") for source in entry.sources)
+            if is_own and all(
+                each.path not in but and self.source_path(each).exists() for each in entry.sources
+            ):
+                yield entry
+
     def save(self, entry: ParsedBatch) -> None:
         data = msgspec.msgpack.encode(entry)
         with replacing(self.folder / f"{entry.name}.entry", durable=False) as draft:

@@ -47,14 +47,8 @@ class Edges(NamedTuple):
 
 
 def link(job: Job, runner: Runner, numbering: Numbering, *, has_aliases: bool) -> Linked:
-    """Write the runs, and `ids`: for each provisional number, how many nodes come before it.
-
-    The paper's graph has no alias table. There, a link to a permanent redirect counts for where it ends.
-    """
+    """Write the runs, and `ids`: for each provisional number, how many nodes come before it."""
     shards = [numbering] * numbering.shards
-    if not has_aliases:
-        runner.run("Following redirects", partial(_find_redirects, job), shards)
-        _follow_redirects(job, numbering.shards)
     runs = runner.run("Linking nodes", partial(_write_run, job, has_aliases), shards)
 
     ids = np.zeros(numbering.nodes + 1, np.uint32)
@@ -64,6 +58,16 @@ def link(job: Job, runner: Runner, numbering: Numbering, *, has_aliases: bool) -
     bundles.write(job.path("ids"), [{"ids": ids}])
     samples = [target for sample, _ in runs for target in sample]
     return Linked(int(ids[-1]), samples, sum((dropped for _, dropped in runs), Counter[str]()))
+
+
+def follow_permanent_redirects(job: Job, runner: Runner, numbering: Numbering) -> None:
+    """In the paper's graph, which has no aliases, a link to a permanent redirect counts for its end."""
+    runner.run("Following redirects", partial(_find_redirects, job), [numbering] * numbering.shards)
+    _follow_redirects(job, numbering.shards)
+
+
+def follow_nothing(job: Job) -> None:
+    bundles.write(job.path("chains"), [dict.fromkeys(("from", "node"), np.empty(0, np.uint32))])
 
 
 def _find_redirects(job: Job, shard: int, numbering: Numbering) -> None:

@@ -18,6 +18,7 @@ from graphbuild.storage.columns import (
     ATTEMPT,
     ATTEMPTS_FILE,
     CAPTURE,
+    CONFIRMED_FILE,
     SCORED_CAPTURE,
     TOPIC_FILE,
     UNLINKED_FILE,
@@ -27,7 +28,7 @@ from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle, gather, gather_strings
 from graphbuild.tasks.job import Job, Runner
 
-FILES = ("urls.bin", "urls.idx", "captured.bin", "captures.bin", "titles.bin", "titles.idx")
+FILES = ("urls.bin", "urls.idx", "captured.bin", "captures.bin", "titles.bin", "titles.idx", CONFIRMED_FILE)
 
 
 class Described(NamedTuple):
@@ -84,6 +85,7 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ..
         **parts.strings("titles", titles.filter(kept)),
         "captured.bin": ids[nodes[kept]],
         "captures.bin": require_fields(captures, CAPTURE),
+        CONFIRMED_FILE: captures["confirmed"].copy(),
         TOPIC_FILE: captures["topic"].copy(),
         ATTEMPTS_FILE: attempts,
         UNLINKED_FILE: np.frombuffer(unlinked, np.uint8),

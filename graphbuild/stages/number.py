@@ -7,9 +7,7 @@ are provisional: they have gaps where only a superseded capture or a redirected 
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -19,12 +17,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.common.errors import YongyaiError
-from crawler.storage.precedence import INCONCLUSIVE
 from graphbuild.snapshot.manifest import Options
 from graphbuild.stages.pointers import POINTER
 from graphbuild.stages.read import ScannedTable
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
 from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, Array
+from graphbuild.storage.counting import RowKind, settle
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle, gather, gather_indices, gather_strings
 from graphbuild.tasks.job import Job, Runner, splitters
@@ -64,12 +62,13 @@ class _NumberedRange(NamedTuple):
 
 def number(job: Job, runner: Runner, tables: list[ScannedTable], options: Options) -> Numbering:
     keep_query = options.keep_query
-    until = int(datetime.fromisoformat(options.as_of).timestamp()) if options.as_of else 2**62
     shards = _shards(tables, job.partition_weight)
     samples = (_sample_keys(job, seed, table, keep_query) for seed, table in enumerate(tables))
     cuts = splitters([key for sample in samples for key in sample])
     runner.run("Sorting URLs", partial(_sort_shard, job, cuts, keep_query), shards)
-    ranges = runner.run("Numbering URLs", partial(_number_range, job, until), [len(shards)] * (len(cuts) + 1))
+    ranges = runner.run(
+        "Numbering URLs", partial(_number_range, job, options.period), [len(shards)] * (len(cuts) + 1)
+    )
 
     first_address, first_node, continues = [], [], []
     addresses, nodes, last_key = 0, 0, None
@@ -96,6 +95,7 @@ def merge_captures(nodes: Array, captures: Array, titles: pa.Array) -> tuple[Arr
     merged = captures[chosen]
     merged["merged"] = np.add.reduceat(captures["merged"], starts)
     merged["seed"] = np.logical_or.reduceat(captures["seed"], starts)
+    merged["confirmed"] = np.maximum.reduceat(captures["confirmed"], starts)
     merged["topic"] = np.fmax.reduceat(captures["topic"], starts)
     return nodes[starts], merged, titles.take(chosen)
 
@@ -177,7 +177,7 @@ def _pointers(tables: list[Bundle], ranks: Array) -> Array:
     return np.concatenate(gathered)
 
 
-def _number_range(job: Job, until: int, index: int, shards: int) -> _NumberedRange:
+def _number_range(job: Job, period: tuple[int, int], index: int, shards: int) -> _NumberedRange:
     """Write the range's nodes with their captures, and a bundle of numbers a shard."""
     slices = [Bundle(job.path("keys", shard), index) for shard in range(shards)]
     # 1. Number the addresses in URL order. Neighbours that differ only after QUERY_MARK share a node.
@@ -189,11 +189,14 @@ def _number_range(job: Job, until: int, index: int, shards: int) -> _NumberedRan
     # 2. Choose each address's capture, note its very last attempt, and merge the captures of each node.
     sources = addresses[gather_indices(slices, "source", into="keys")]
     captures = gather(slices, "captures").view(SCORED_CAPTURE)
-    in_time = np.flatnonzero(captures["date"] <= until)
-    winners = in_time[_newest(sources[in_time], captures[in_time], INCONCLUSIVE)]
-    last = in_time[_newest(sources[in_time], captures[in_time], ())]
+    winners, confirmed, last, dropped = settle(sources, captures, period)
     kept = captures[winners]
-    kept["last_date"], kept["last_status"] = captures["date"][last], captures["status"][last]
+    kept["confirmed"] = confirmed
+    kept["last_date"] = captures["last_date"][last]
+    # An error that was found unchanged is still that error.
+    is_same_error = (captures["kind"][last] == RowKind.SAME) & ~kept["fetched"]
+    kept["last_status"] = np.where(is_same_error, kept["status"], captures["last_status"][last])
+    kept["seed"] |= np.isin(sources[winners], sources[captures["seed"]]) & (kept["kind"] > RowKind.CUT)
     captured, merged, titles = merge_captures(
         nodes[sources[winners]], kept, gather_strings(slices, "titles").take(winners)
     )
@@ -208,20 +211,7 @@ def _number_range(job: Job, until: int, index: int, shards: int) -> _NumberedRan
         job.path("numbers", index),
         ({"address": own, "node": nodes[own], "newest": counting} for own, counting in replies),
     )
-    later = len(sources) - len(in_time)
-    dropped = Counter(superseded_captures=int((~newest).sum()) - later, later_captures=later)
-    return _NumberedRange(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), dropped)
-
-
-def _newest(addresses: Array, captures: Array, inconclusive: Collection[int]) -> Array:
-    """The row that counts for each address, in address order: `precedence` for a whole array."""
-    conclusive = ~np.isin(captures["status"], list(inconclusive))
-    # A link list describes only what was never captured, and the first list to name an address does.
-    listed = captures["status"] == LISTED
-    dates = np.where(listed, -captures["input"].astype(np.int64), captures["date"])
-    # The last key decides first, and the winner is the last row of each address.
-    order = np.lexsort((captures["offset"], captures["input"], dates, conclusive, ~listed, addresses))[::-1]
-    return order[arrays.run_starts(addresses[order])][::-1].copy()
+    return _NumberedRange(len(nodes), len(keys), keys[0].as_py(), keys[-1].as_py(), Counter(dropped))
 
 
 def _split(values: Array, parts: list[Bundle], like: str) -> list[Array]:

@@ -27,10 +27,10 @@ class Origin(NamedTuple):
     is_real: bool  # Its name could exist, or it has answered, or a link list names it.
 
 
-def survey(job: Job, runner: Runner, numbering: Numbering) -> list[list[Origin]]:
+def survey(job: Job, runner: Runner, numbering: Numbering, *, all_are_real: bool) -> list[list[Origin]]:
     """Return each range's origins, and write which provisional nodes are on none that is real."""
     by_range = runner.run("Checking hosts", partial(_origins, job), numbering.first_node)
-    real = {origin.host for origins in by_range for origin in origins if origin.is_real}
+    real = {origin.host for origins in by_range for origin in origins if origin.is_real or all_are_real}
     spans = [
         (first + origin.first, first + origin.stop)
         for first, origins in zip(numbering.first_node, by_range, strict=True)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crawler.common.patterns import Pattern
 from graphbuild.readers.inputs import Span, batches
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.stages.cache import Cache, ParsedBatch, Source
@@ -35,7 +36,14 @@ class Scanned(NamedTuple):
 
 
 def read(
-    job: Job, runner: Runner, cache: Cache, files: list[Span], batch_bytes: int, *, reuse: bool
+    job: Job,
+    runner: Runner,
+    cache: Cache,
+    files: list[Span],
+    batch_bytes: int,
+    forgotten: list[Pattern],
+    *,
+    reuse: bool,
 ) -> Scanned:
     numbers = {cache.spell(file.path): number for number, file in enumerate(files)}
     candidates, for_other_builds = [], []
@@ -60,7 +68,7 @@ def read(
 
     # 3. Parse the rest.
     rest = [span for path, number in numbers.items() for span in _uncovered(files[number], covered[path])]
-    task = partial(scan, cache, min(job.partition_weight, 16 << 20), os.urandom(6).hex())
+    task = partial(scan, cache, min(job.partition_weight, 16 << 20), forgotten, os.urandom(6).hex())
     fresh = runner.run(PARSING, task, batches(rest, batch_bytes))
     return _combine(cache, kept + fresh, numbers, parsed=sum(entry.records for entry in fresh))
 

@@ -19,15 +19,19 @@ from crawler.aliases.comparison import Fingerprint
 from crawler.aliases.detours import unwrap, unwrapped
 from crawler.aliases.spelling import digest, spell
 from crawler.common import urls
+from crawler.common.patterns import Pattern, any_covers
 from crawler.common.workers import OverLimitError
 from crawler.parse.page import Page, parse
+from crawler.storage import visits
 from crawler.storage.capture import NO_DATE, Capture
+from crawler.storage.visits import Visit
 from graphbuild import readers
 from graphbuild.readers.inputs import Span, spelled
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.stages.cache import Cache, ParsedBatch, Source, StoredTable, checksum, parser_version
 from graphbuild.stages.pointers import POINTER, Pointer, pointer_of
 from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, AliasReason
+from graphbuild.storage.counting import Standing, standing_of, standing_of_visit
 from graphbuild.tasks import bundles
 from graphbuild.tasks.arrays import string_array
 
@@ -38,8 +42,12 @@ LINK_WEIGHT = 100
 STRING_WEIGHT = 50
 STRING_COPIES = 3
 
+_NOT_COMPARED = 0, 0, *Fingerprint()
 
-def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Span]) -> ParsedBatch:
+
+def scan(
+    cache: Cache, table_weight: int, forgotten: list[Pattern], build: str, index: int, batch: list[Span]
+) -> ParsedBatch:
     """Parse a batch into a cache entry: one table, or several if one would be heavier than `table_weight`."""
     sources = [Source(cache.spell(span.path), span.start, span.end, checksum(*span)) for span in batch]
     entry = ParsedBatch(f"{build}-{index}", parser_version(), sources)
@@ -55,13 +63,21 @@ def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Sp
     for number, span in enumerate(batch):
         for item in readers.read(*span):
             match item:
+                case readers.Record(capture) if capture.role == visits.ROLE:
+                    for visit in visits.listed_in(capture):
+                        if not any_covers(forgotten, visit.url):
+                            rows.add_visit(number, item, visit)
                 case readers.Record():
                     entry.records += 1
-                    if (page := _read(item, dropped)) is not None:
+                    if (page := _read(item, forgotten, dropped)) is not None:
                         rows.add(number, item, page)
                 case readers.Links():
                     entry.records += item.rows
                     rows = flush(number) if rows.weight and not rows.listed else rows
+                    for source in [
+                        each for each in item.by_source if forgotten and any_covers(forgotten, each)
+                    ]:
+                        dropped["forgotten"] += len(item.by_source.pop(source))
                     rows.add_listed(number, item.by_source)
                 case readers.Damage():
                     dropped["damaged_records"] += 1
@@ -80,7 +96,7 @@ def scan(cache: Cache, table_weight: int, build: str, index: int, batch: list[Sp
     return entry
 
 
-def _read(record: readers.Record, dropped: Counter[str]) -> Page | None:
+def _read(record: readers.Record, forgotten: list[Pattern], dropped: Counter[str]) -> Page | None:
     """Make a capture's URL canonical and parse it. None if it is no part of the graph."""
     capture = record.capture
     if capture.role != "page":
@@ -88,6 +104,9 @@ def _read(record: readers.Record, dropped: Counter[str]) -> Page | None:
         return None
     if (address := urls.address(capture.url)) is None:
         dropped["bad_record_urls"] += 1
+        return None
+    if any_covers(forgotten, address):
+        dropped["forgotten"] += 1
         return None
     capture.url = address
     try:
@@ -112,6 +131,11 @@ def _relevance(capture: Capture) -> float:
     return relevance if capture.ok and 0 <= relevance <= 1 else nan
 
 
+def _fate(date: int, standing: Standing) -> tuple[int, ...]:
+    """The fields from `last_date` to `in_order`, as they are until the address's other rows are known."""
+    return date, standing.status, date, *standing[1:]
+
+
 class _TableBuilder:
     """A table in the making."""
 
@@ -134,7 +158,9 @@ class _TableBuilder:
         fingerprint = page.fingerprint or Fingerprint()
         is_compared = (capture.ok or page.hop or fingerprint.content) and not unwrap(capture.url)
         compared = digest(spell(capture.url).stem) if is_compared else 0, page.hop, *fingerprint
-        self._captures.append((*known, _relevance(capture), capture.date, capture.status, *compared))
+        self._captures.append(
+            (*known, _relevance(capture), *_fate(capture.date, standing_of(capture)), *compared)
+        )
         self._titles.append(page.title)
         known_addresses, known_texts = len(self._addresses), len(self._texts)
         self._source.append(self._addresses[capture.url])
@@ -154,6 +180,15 @@ class _TableBuilder:
             + _added_weight(self._texts, known_texts)
         )
 
+    def add_visit(self, input: int, record: readers.Record, visit: Visit) -> None:
+        standing, known_addresses = standing_of_visit(visit, record.capture), len(self._addresses)
+        known = visit.date, record.offset, input, 0, 0.0, standing.status, False, False
+        self._captures.append((*known, nan, *_fate(visit.date, standing), *_NOT_COMPARED))
+        self._titles.append("")
+        self._source.append(self._addresses[visit.url])
+        self._degree.append(0)
+        self.weight += 2 * LINK_WEIGHT + _added_weight(self._addresses, known_addresses)
+
     def add_listed(self, input: int, by_source: dict[str, dict[str, str]]) -> None:
         """Give each source a LISTED capture, and each new target one without links: all count as fetched."""
         known_addresses, known_texts = len(self._addresses), len(self._texts)
@@ -170,7 +205,7 @@ class _TableBuilder:
         self._degree.extend([0] * len(only_targets))
         rows, links = len(self._source) - known_rows, len(self._target) - known_links
         known = NO_DATE, 0, input, 0, 0.0, LISTED, True, False
-        self._captures += [(*known, nan, NO_DATE, LISTED, 0, 0, *Fingerprint())] * rows
+        self._captures += [(*known, nan, *_fate(NO_DATE, Standing(LISTED)), *_NOT_COMPARED)] * rows
         self._titles += [""] * rows
         self._nofollow += bytes(links)
         self.weight += (

@@ -32,6 +32,11 @@ SCORED_CAPTURE = np.dtype(
         ("topic", "<f4"),
         ("last_date", "<i8"),
         ("last_status", "<u2"),
+        ("confirmed", "<i8"),
+        # The rest of its `Standing`.
+        ("kind", "u1"),
+        ("digest", "<i8"),
+        ("in_order", "?"),
         # For aliases: its stem's digest (0 if it is not to be compared), `Page.hop` and the fingerprint.
         ("stem", "<i8"),
         ("hop", "<u2"),
@@ -49,7 +54,9 @@ ATTEMPTS_FILE = "attempts.bin"
 UNLINKED_FILE = "unlinked.bin"
 IDLE_FILE = "idle.json"
 TOPIC_FILE = "topic.bin"
-LISTED = 1000  # The status of a capture that stands for rows of a link list. No HTTP answer has it.
+CONFIRMED_FILE = "confirmed.bin"
+# In place of an HTTP status: a link list names the address, robots.txt forbids it, or it gave no page.
+LISTED, FORBIDDEN, UNREACHED = 1000, 1001, 1002
 
 
 class AliasReason(IntEnum):

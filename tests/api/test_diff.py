@@ -30,7 +30,7 @@ def test_two_crawls_of_a_changed_site_give_exactly_that_diff(web, tmp_path, monk
     web.page(f"{A}/shut", "", status=403)
     web.page(f"{A}/gone", "", status=410)
     crawl(f"{A}/added")
-    crawl(refresh=True, max_pages=6)  # The budget ends before the deepest page.
+    crawl(refresh=True, exclude=("/orphan",))
     build(crawl.workspace, settings=BuildSettings(name="new", workers=1))
     build(crawl.workspace, settings=BuildSettings(name="paper", workers=1, keep_query=False))
 

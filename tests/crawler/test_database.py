@@ -70,9 +70,11 @@ def test_format_1_is_read_untouched_and_says_the_same_once_converted(tmp_path):
 
 def test_format_2_is_read_and_resumed(web, crawl):
     with unpack(2, crawl.workspace):
-        assert {("urls", "failed", 1, "HTTP 403"), ("urls", "queued", 2, "")} <= set(facts(crawl.workspace))
-    crawl()
-    assert f"{A}later" in web.requested() and A not in web.requested()
+        assert {("urls", "failed", 1, "HTTP 403"), ("missed", "b.test", 1, "HTTP 403")} <= set(
+            facts(crawl.workspace)
+        )
+    crawl(f"{A}new")
+    assert f"{A}new" in web.requested() and A not in web.requested()
 
 
 def test_rewording_a_reason_changes_nothing_else(web, crawl, monkeypatch):

@@ -43,7 +43,7 @@ def test_an_exception_from_reading_a_capture_is_named(monkeypatch):
     monkeypatch.setattr("crawler.parse.page.read_document", fail)
     capture = Capture(f"{A}/", 0, 200, b"HTTP/1.1 200 OK\r\nContent-Type: text/html", b"<p>")
     assert parsed.read(capture, None).remark == "unreadable:ZeroDivisionError"
-    scan._read(Record(capture, 0, 0), dropped := Counter())
+    scan._read(Record(capture, 0, 0), [], dropped := Counter())
     assert dropped == {"unreadable_pages (ZeroDivisionError)": 1}
 
 

@@ -40,7 +40,10 @@ def manifest(workspace):
 def checksums(workspace):
     """Of the graph's files, but for the two that say when and where each page was stored."""
     files = manifest(workspace)["files"]
-    return {name: files[name]["sha256"] for name in files.keys() - {"captures.bin", "inputs.json"}}
+    return {
+        name: files[name]["sha256"]
+        for name in files.keys() - {"captures.bin", "confirmed.bin", "inputs.json"}
+    }
 
 
 def stored(workspace):

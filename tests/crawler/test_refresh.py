@@ -33,10 +33,14 @@ def test_a_changed_child_of_an_unchanged_page_is_fetched(web, crawl):
     web.links(f"{A}/child", "/new")
     web.page(f"{A}/shut", "", status=403)
     web.page(f"{A}/gone", "", status=410)
+    lost = {("/child", "/"), ("/gone", "/")}
     for _ in range(2):
+        web.log.clear()
         assert crawl(refresh=True).new_pages == 6
-        assert [crawl.captures()[f"{A}/{path}"].status for path in ("", "same")] == [304, 304]
-    assert edges(crawl.workspace) == before - {("/child", "/"), ("/gone", "/")} | {("/child", "/new")}
+        sent = {request.path: request.headers for request in web.log}
+        assert sent["/"]["If-None-Match"] == sent["/same"]["If-Modified-Since"] == "v1"
+        assert edges(crawl.workspace) == before - lost | {("/child", "/new")}
+        lost.add(("/shut", "/"))  # In the second round that it refuses.
 
 
 def test_a_round_has_its_own_budget_and_leaves_the_rest_alone(web, crawl):

@@ -126,6 +126,6 @@ def test_any_site_has_a_file_inside_the_repository(tmp_path, site):
 
 
 def test_a_newer_repository_is_refused(tmp_path):
-    (tmp_path / "repository.format").write_text("2\n")
+    (tmp_path / "repository.format").write_text("99\n")
     with pytest.raises(FormatError, match="upgrade"):
         repository.site_files(tmp_path)

@@ -74,7 +74,7 @@ def test_a_host_ranking_that_does_not_converge_is_reported(tmp_path, monkeypatch
     def stuck_on_hosts(folder, nodes, memory_bytes):
         return replace(rank(folder, nodes, memory_bytes), converged=nodes > 1)
 
-    monkeypatch.setattr("graphbuild.build.rank", stuck_on_hosts)
+    monkeypatch.setattr("graphbuild.stages.pipeline.rank", stuck_on_hosts)
     assert not graph_of(tmp_path, SITE).manifest.pagerank.converged
 
 

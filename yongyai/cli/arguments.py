@@ -12,13 +12,13 @@ from msgspec import Meta, inspect
 
 from api.asking.query import Question
 from api.questions import QUESTIONS
-from api.settings import FILE_NAME, SECTIONS, flag
+from api.settings import FILE_NAME, SECTIONS, CompactSettings, flag
 from api.values import Field, fields, suggest
 from crawler.common.errors import UsageError
 from graphbuild.snapshot.level import LevelName
 from yongyai.work.console import DEFAULT_WORKSPACE, DEMO_WORKSPACE
 
-_LISTS = {"crawl": "seeds", "build": "inputs", **dict.fromkeys(QUESTIONS, "subjects")}
+_LISTS = {"crawl": "seeds", "build": "inputs", "add": "sources", **dict.fromkeys(QUESTIONS, "subjects")}
 _FETCHING = (
     "contact delay address_delay per_host concurrency timeout max_outage proxy allow_private strict_tls"
 )
@@ -136,7 +136,7 @@ def _add_build(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_serve(parser: argparse.ArgumentParser) -> None:
-    for_one_build = "name", "as_of", "from_scratch"
+    for_one_build = "name", "as_of", "since", "from_scratch"
     _add_settings(parser, "serve", "crawl", "build", but=for_one_build)
 
 
@@ -149,6 +149,24 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--graph", default=None, metavar="NAME", help="The snapshot. Default: the newest.")
     add("--level", choices=levels, default=levels[0], help="What a node is. Default: %(default)s.")
     add("--top", type=int, default=None, metavar="N", help="Only the N best-ranked nodes.")
+
+
+def _add_forget(parser: argparse.ArgumentParser) -> None:
+    what = "A site, *.DOMAIN, or a URL with all that lies under it. Without one, list what is forgotten."
+    parser.add_argument("pattern", nargs="?", metavar="SITE_OR_PREFIX", help=what)
+    parser.add_argument("-y", "--yes", action="store_true", help="Do not ask.")
+    parser.add_argument("--lift", action="store_true", help="Let it be crawled and added again.")
+
+
+def _add_add(parser: argparse.ArgumentParser) -> None:
+    what = "Workspaces, or WARC or WebBase files or folders."
+    parser.add_argument("sources", nargs="+", metavar="WORKSPACE_OR_ARCHIVE", help=what)
+    parser.add_argument("--no-build", action="store_true", help="Do not build the graph at the end.")
+    _add_settings(parser, "build")
+
+
+def _add_compact(parser: argparse.ArgumentParser) -> None:
+    _add_fields(parser, fields(CompactSettings).values())
 
 
 def _add_topic(parser: argparse.ArgumentParser) -> None:
@@ -227,6 +245,9 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "build": ("Build a snapshot of the graph.", _add_build),
     "serve": ("Answer queries over HTTP, and with --seeds crawl and rebuild meanwhile.", _add_serve),
     "export": ("Write the graph in a format that other tools read.", _add_export),
+    "add": ("Take other workspaces and archives into this repository, and then build.", _add_add),
+    "forget": ("Remove a site or a part of one from the whole workspace, for good.", _add_forget),
+    "compact": ("Free old graphs, stale cache and repeated bodies.", _add_compact),
     "topic": ("Train a topic for a focused crawl, score pages by it, or evaluate it.", _add_topic),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
     "structure": (QUESTIONS["structure"].description, _add_structure),

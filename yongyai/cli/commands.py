@@ -40,6 +40,10 @@ def run(words: Sequence[str]) -> None:
             from yongyai.work.export import export
 
             export(Graph.open(workspace, given.pop("graph")), TERMINAL, **given)
+        case "add" | "forget" | "compact":
+            from yongyai.cli import upkeep
+
+            getattr(upkeep, name)(workspace, given)
         case "topic" if given["action"] == "eval":
             from yongyai.cli.topic.evaluate import evaluate
 

@@ -12,14 +12,15 @@ from dataclasses import dataclass
 
 from w3lib.encoding import html_to_unicode
 
-from api.text import moment
 from crawler.common import urls
+from crawler.common.dates import moment
 from crawler.common.errors import NotFoundError
 from crawler.common.workers import OverLimitError, Workers, available_cores
 from crawler.storage import repository
 from crawler.storage.capture import NO_DATE, Capture
 from crawler.topic.model import page_text
 from graphbuild import Graph, readers
+from graphbuild.analysis.archive import MovedCaptures
 
 _MAX_WORKERS = 4  # One process reads for them all.
 _TASK_PAGES, _TASK_BYTES = 64, 2 << 20
@@ -70,7 +71,7 @@ def _stored(graph: Graph, lost: list[int]) -> Iterator[_Unparsed]:
             yield FetchedPage(id, graph.url(id), "", note="from a link list, which has no text"), None
         else:
             by_file[_place(graph, id)[0]].append(id)
-    sizes = {file.path: file.size for file in graph.inputs}
+    sizes, moved = {file.path: file.size for file in graph.inputs}, MovedCaptures(graph)
     for name, ids in by_file.items():
         # In a file that was gzipped whole, all records have one offset. The date and URL tell them apart.
         wanted = {(_place(graph, id)[1], graph.date(id), graph.url(id)): id for id in ids}
@@ -78,10 +79,19 @@ def _stored(graph: Graph, lost: list[int]) -> Iterator[_Unparsed]:
             address = urls.address(capture.url) or capture.url
             key = offset, capture.date, address if graph.manifest.options.keep_query else urls.node(address)
             if key in wanted:
-                node = graph.node(wanted.pop(key))
-                date = None if capture.date == NO_DATE else moment(capture.date)
-                yield FetchedPage(node.id, node.url, node.title, date), capture
-        lost += wanted.values()
+                yield _described(graph, wanted.pop(key), capture)
+        for (_, date, url), id in wanted.items():
+            if found := moved.find(name, url, date or NO_DATE):
+                yield _described(graph, id, found)
+            else:
+                lost.append(id)
+
+
+def _described(graph: Graph, id: int, capture: Capture) -> _Unparsed:
+    node = graph.node(id)
+    return FetchedPage(
+        id, node.url, node.title, None if capture.date == NO_DATE else moment(capture.date)
+    ), capture
 
 
 def _place(graph: Graph, id: int) -> tuple[str, int]:

@@ -7,13 +7,19 @@ from contextlib import AbstractContextManager, suppress
 from msgspec.inspect import BoolType, FloatType, IntType, LiteralType
 
 from api.questions import QUESTIONS
+from api.settings import CompactSettings
 from api.values import Field, fields
 from crawler.common.errors import YongyaiError
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 
-_METHODS = {"crawl", "build", "export", *QUESTIONS}
-_STRUCTS = CrawlSettings, BuildSettings, *(question.parameters for question in QUESTIONS.values())
+_METHODS = {"crawl", "build", "export", "add", "compact", *QUESTIONS}
+_STRUCTS = (
+    CrawlSettings,
+    BuildSettings,
+    CompactSettings,
+    *(question.parameters for question in QUESTIONS.values()),
+)
 _FIELDS = {name: field for struct in _STRUCTS for name, field in fields(struct).items()}
 _OTHER_PARAMETERS = "config", "top"
 _PHRASES = {

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from api.settings import Settings
+from api.settings import CompactSettings, Settings
 from api.values import convert
 from crawler.common.errors import UsageError
 from crawler.progress import Progress
@@ -14,6 +14,7 @@ from crawler.settings import CrawlSettings, Strategy
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import LevelName
+from yongyai.python import arguments
 from yongyai.python.arguments import (
     PathName,
     Sources,
@@ -22,7 +23,6 @@ from yongyai.python.arguments import (
     given,
     path_of,
     seed_sources,
-    sources,
 )
 from yongyai.python.consoles import choose_console
 from yongyai.python.pages import FetchedPage, fetched_pages
@@ -31,6 +31,16 @@ from yongyai.python.shadowing import refuse_shadowing
 from yongyai.python.wording import errors_in_python
 from yongyai.work.build import build
 from yongyai.work.console import DEFAULT_WORKSPACE
+
+if TYPE_CHECKING:
+    from yongyai.work.add import Addition
+    from yongyai.work.compact import Compaction
+    from yongyai.work.forget import Forgotten
+
+
+class _Forget(Struct):
+    pattern: str
+    yes: bool = False
 
 
 class _Export(Struct):
@@ -113,6 +123,7 @@ class Workspace(Queries):
         memory: str | None = None,
         from_scratch: bool | None = None,
         as_of: str | date | None = None,
+        since: str | date | None = None,
         cluster: str | None = None,
         config: PathName | None = None,
     ) -> str:
@@ -125,7 +136,7 @@ class Workspace(Queries):
         refuse_shadowing()
         with errors_in_python():
             settings = Settings(typed, self.folder).get(BuildSettings)
-            return build(self.folder, sources("inputs", inputs), settings, choose_console())
+            return build(self.folder, arguments.sources("inputs", inputs), settings, choose_console())
 
     def export(
         self,
@@ -143,6 +154,62 @@ class Workspace(Queries):
         path = path_of("output", output)
         with errors_in_python():
             return export(self.graph(graph), choose_console(), chosen.format, path, chosen.level, chosen.top)
+
+    def add(self, sources: Sources) -> "Addition":
+        """Take other workspaces, or WARC or WebBase files or folders, into this repository for good.
+
+        What is there already is passed over. Call `build` afterwards to get a graph.
+        """
+        refuse_shadowing()
+        from yongyai.work.add import add
+
+        with errors_in_python():
+            return add(self.folder, arguments.sources("sources", sources), choose_console())
+
+    def forget(self, pattern: str, *, yes: bool = False) -> "Forgotten":
+        """Show what the workspace holds of a site or a URL prefix, and with `yes` remove it for good."""
+        chosen = convert(given(locals(), _Forget), _Forget)
+        refuse_shadowing()
+        from yongyai.work.forget import forget
+
+        console = choose_console()
+        with errors_in_python():
+            result = forget(self.folder, chosen.pattern, console, lambda: chosen.yes)
+        if not result.done:
+            console.say("Nothing was removed. Give yes=True to remove it.")
+        return result
+
+    def lift(self, pattern: str) -> None:
+        """Let what was forgotten be crawled and added again."""
+        chosen = convert(given(locals(), _Forget), _Forget)
+        from yongyai.work.forget import lift
+
+        with errors_in_python():
+            lift(self.folder, chosen.pattern, choose_console())
+
+    def forgotten(self) -> list[str]:
+        """The sites and prefixes that are forgotten."""
+        from yongyai.work.forget import forgotten
+
+        with errors_in_python():
+            return forgotten(self.folder)
+
+    @documented(CompactSettings)
+    def compact(
+        self,
+        *,
+        keep: int | None = None,
+        drop_named: bool | None = None,
+        drop_history: bool | None = None,
+        dry_run: bool | None = None,
+    ) -> "Compaction":
+        """Free old graphs, stale cache and repeated bodies."""
+        typed = given(locals(), CompactSettings)
+        refuse_shadowing()
+        from yongyai.work.compact import compact
+
+        with errors_in_python():
+            return compact(self.folder, Settings(typed).get(CompactSettings), choose_console())
 
     def graph(self, name: str | None = None) -> Graph:
         """The newest snapshot, or the one called `name`, for work on whole arrays or in other libraries."""

@@ -76,13 +76,15 @@ async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: On
         with console.status_line() as show:
             progress = await watch(running, lambda: show(_status(running.progress())))
         with reading(plan.workspace) as report:
-            fates = report.seeds()
-    for line in summary(plan.workspace, progress, fates, time.monotonic() - started):
+            fates, missed = report.seeds(), report.missed_sites(None)
+    for line in summary(plan.workspace, progress, fates, missed, time.monotonic() - started):
         console.report(line)
     if progress.ended == "stopped":
         raise KeyboardInterrupt
     if progress.ended == "offline":
         raise YongyaiError("the network was down for longer than --max-outage; run the same command to go on")
+    if plan.crawl.refresh and progress.unreached and not (progress.new_pages or progress.missed):
+        raise YongyaiError("no site could be reached; check the network and any --proxy, and refresh again")
     return progress
 
 

@@ -6,15 +6,22 @@ from pathlib import Path
 from api.monitoring.status import describe
 from api.text import printable
 from crawler.common.errors import YongyaiError
-from crawler.common.urls import readable
+from crawler.common.urls import readable, readable_name
 from crawler.progress import Progress
-from crawler.report import SeedFate
+from crawler.reasons import words
+from crawler.report import MissedSite, SeedFate
 from yongyai.work.console import command, count, tally
 
 _NAMED_SEEDS = 10
 
 
-def summary(workspace: Path, progress: Progress, seeds: list[SeedFate], elapsed_s: float) -> Iterator[str]:
+def summary(
+    workspace: Path,
+    progress: Progress,
+    seeds: list[SeedFate],
+    missed_sites: list[MissedSite],
+    elapsed_s: float,
+) -> Iterator[str]:
     """Raise an error at the end if nothing could be fetched."""
     details = command("status", workspace)
     if not progress.good_pages and progress.ended != "stopped":
@@ -33,6 +40,7 @@ def summary(workspace: Path, progress: Progress, seeds: list[SeedFate], elapsed_
             yield f"{heading}: {tally(counts)}."
     if progress.parked:
         yield f"{details} lists the sites that were set aside."
+    yield from _shortfall(workspace, progress, missed_sites)
     yield from _dead_ends(seeds, details)
     if missed := [seed for seed in seeds if seed.outcome not in ("fetched", "queued", "dead end")]:
         yield f"{count(len(missed), 'seed')} gave no page:"
@@ -40,7 +48,8 @@ def summary(workspace: Path, progress: Progress, seeds: list[SeedFate], elapsed_
     if progress.ended == "budget":
         yield (
             "The page budget is spent: --max-pages counts pages, redirects and errors alike. "
-            "To go on, run the same command with a larger --max-pages."
+            "To go on, run the same command with a larger --max-pages. "
+            "A refresh goes on with the pages that have waited longest."
         )
     if progress.ended == "stopped" and progress.good_pages:
         yield f"To ask about these pages now, run {command('build', workspace)}."
@@ -50,11 +59,32 @@ def _totals(progress: Progress, elapsed_s: float) -> str:
     pages = progress.new_pages - progress.new_redirects - progress.new_errors
     others = {"redirect": progress.new_redirects, "error": progress.new_errors}
     also = " and ".join(count(number, noun) for noun, number in others.items() if number)
+    same = f" ({progress.unchanged:,} unchanged)" if progress.unchanged else ""
     return (
-        f"Fetched {count(pages, 'page')} in {elapsed_s:,.1f} s{also and f', and met {also}'}. "
+        f"Fetched {count(pages, 'page')}{same} in {elapsed_s:,.1f} s{also and f', and met {also}'}. "
         f"The repository holds {count(progress.pages, 'answer')} from {count(progress.sites, 'site')}; "
         f"{progress.queued:,} queued."
     )
+
+
+def _shortfall(workspace: Path, progress: Progress, sites: list[MissedSite]) -> Iterator[str]:
+    """What the last round of refreshing did not get."""
+    if sites:
+        yield (
+            f"{count(progress.missed, 'stored page')} could not be had in this round. Each keeps its links, "
+            "unless it was missed in the round before too:"
+        )
+        for site in sites[:_NAMED_SEEDS]:
+            yield printable(
+                f"  {readable_name(site.name)}, {count(site.pages, 'page')}: {words(site.reason)}."
+            )
+        if len(sites) > _NAMED_SEEDS:
+            yield f"  {command('status --section missed', workspace)} lists the others."
+    if progress.unreached:
+        yield (
+            f"The round is not complete: {count(progress.unreached, 'stored URL')} could not be reached. "
+            f"{command('crawl', workspace)} tries those again, and the next refresh does too."
+        )
 
 
 def _dead_ends(seeds: list[SeedFate], details: str) -> Iterator[str]:

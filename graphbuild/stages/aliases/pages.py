@@ -71,7 +71,7 @@ def _compare(job: Job, senders: list[int], index: int, bucket: buckets.Bucket) -
     same: list[tuple[int, int, int]] = []
     on_hosts: dict[str, Evidence] = defaultdict(Evidence)
     on_paths: dict[str, RulesByPath] = defaultdict(dict)
-    fields = captures[["hop", "date", *Fingerprint._fields]]
+    fields = captures[["hop", "confirmed", *Fingerprint._fields]]
     for start, stop in pairwise([*arrays.run_starts(captures["stem"]).tolist(), len(captures)]):
         samples, numbers = [], []
         rows = zip(

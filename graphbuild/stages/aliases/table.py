@@ -40,18 +40,18 @@ class Chooser:
         """Return for each member the address that names its class."""
         members = classes.members
         group = members.searchsorted(classes.least)
-        facts = self.facts(members, ("status", "content", "date", "seed"))
+        facts = self.facts(members, ("status", "content", "confirmed", "seed"))
         status = facts["status"]
         is_ok = (status >= 200) & (status < 300)
         points = np.isin(members, self._pointing)
         newest = np.full(len(members), NO_DATE)
-        np.maximum.at(newest, group[is_ok & ~points], facts["date"][is_ok & ~points])
+        np.maximum.at(newest, group[is_ok & ~points], facts["confirmed"][is_ok & ~points])
         lengths, is_https = self._looks(members)
         worse_if = (  # The first that differs decides.
             points,
             ~is_ok,
             facts["content"] <= MISSING,
-            is_ok & (facts["date"] < newest[group] - SAME_TIME_S),
+            is_ok & (facts["confirmed"] < newest[group] - SAME_TIME_S),
             status == 0,
             status == LISTED,
             ~np.isin(members, self._canonical),
