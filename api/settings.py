@@ -40,7 +40,9 @@ class ServeSettings(msgspec.Struct, frozen=True, kw_only=True):
 class CompactSettings(msgspec.Struct, frozen=True, kw_only=True):
     """No settings file has these, so that nothing is removed by a choice that was made long ago."""
 
-    keep: Annotated[int, Meta(ge=1, description="How many of the newest graphs without a name to keep.")] = 3
+    keep: Annotated[
+        int, Meta(ge=0, description="Unnamed graphs to keep, newest first. The current one stays.")
+    ] = 3
     drop_named: Annotated[bool, Meta(description="Count the graphs that you have named among those too.")] = (
         False
     )

@@ -11,6 +11,8 @@ from api.asking.query import Rows
 from crawler.common import urls
 from crawler.common.dates import moment
 from crawler.common.errors import NotFoundError, YongyaiError
+from crawler.frontier.queues import Entry, State
+from crawler.reasons import Code
 from crawler.report import reading
 from crawler.storage import repository
 from crawler.storage.capture import Capture
@@ -92,9 +94,16 @@ def _find(workspace: Path, url: str) -> tuple[Capture, int] | None:
 def _indexed(workspace: Path, url: str) -> Capture | None:
     """A shortcut: the capture that the database points to, if all went well and nothing has come since."""
     with suppress(YongyaiError, FileNotFoundError), reading(workspace) as report:
-        if (entry := report.entry(url)) and entry.offset is not None and not entry.reason:
+        if (entry := report.entry(url)) and entry.offset is not None and _went_well(entry):
             path = repository.site_path(workspace, urls.site(url))
             later = repository.records(path, report.site(entry.site).length)
             if all(record.capture.url != url for record in later):
                 return repository.capture_at(workspace, url, entry.offset)
     return None
+
+
+def _went_well(entry: Entry) -> bool:
+    """A later answer that left the stored one in place lies where the entry does not point."""
+    return entry.state == State.FETCHED and not (
+        Code.STATUS.begins(entry.reason) or Code.BODY_CUT.begins(entry.reason)
+    )

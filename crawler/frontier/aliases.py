@@ -118,7 +118,7 @@ class Aliases:
         spelling = spell(entry.url)
         rules = self._rules(spelling)
         if hop or entry.status in INCONCLUSIVE:
-            self._db.execute("DELETE FROM answers WHERE id = ?", (entry.id,))
+            self.withdraw(entry)
             self._add(spelling, rules, Evidence(), Evidence(alike=hop))
             return
         key, stem = spelling.key(rules=rules), digest(spelling.stem)
@@ -143,6 +143,10 @@ class Aliases:
         if len(samples) > 1:
             found = compare(samples, rules)
             self._add(spelling, rules, found.on_path, found.on_host)
+
+    def withdraw(self, entry: Entry) -> None:
+        """Let a URL answer for no other."""
+        self._db.execute("DELETE FROM answers WHERE id = ?", (entry.id,))
 
     def forget_contents(self) -> None:
         """In a refresh, a page that has changed would seem to differ from its own aliases."""

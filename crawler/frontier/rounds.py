@@ -9,6 +9,7 @@ from collections import Counter
 
 import msgspec
 
+from crawler.frontier.aliases import Aliases
 from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Queues
 from crawler.frontier.sites import Site, Sites
@@ -42,7 +43,8 @@ class Round(msgspec.Struct):
 
 
 class Rounds:
-    def __init__(self, db: sqlite3.Connection, sites: Sites, queues: Queues) -> None:
+    def __init__(self, db: sqlite3.Connection, sites: Sites, queues: Queues, aliases: Aliases) -> None:
+        self._aliases = aliases
         self._db, self._sites, self._queues, self._facts = db, sites, queues, Facts(db)
         self.current = self._facts.get("round", Round, Round())
         self._unstored = Counter(dict(db.execute("SELECT site, count(*) FROM visits GROUP BY site")))
@@ -52,6 +54,7 @@ class Rounds:
         self.current = Round(self.current.number + 1, int(time.time()), is_open=True)
         self._db.execute("DELETE FROM misses")
         self._db.execute("DELETE FROM changes")
+        self._aliases.forget_contents()
         self._queues.requeue_unanswered()
         for name in [site.name for site in self._sites if site.refusals]:
             site = self._sites.named(name)
@@ -96,6 +99,7 @@ class Rounds:
         has_page = entry.role == "page" and entry.offset is not None and (entry.status or 400) < 400
         if has_page and self.current.number and not reason.endswith(_OUR_FAULTS):
             entry.round = self.current.number
+            self._aliases.withdraw(entry)  # The site may answer under another spelling now.
             if self._mark_missed(entry, reason):
                 self.note(entry, Kind.MISSED, int(time.time()), status)
 

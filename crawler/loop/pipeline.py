@@ -69,7 +69,7 @@ class Pipeline:
         self.held -= len(taken)
 
     async def write_visits(self, state: CrawlState, *, all_of_them: bool) -> None:
-        for listed in state.visits_to_store(all_of_them=all_of_them):
+        for listed in state.visit_log.due(all_of_them=all_of_them):
             record = visits.to_record(listed)
             await self._write(state, [(ParsedCapture(record, visits=listed), webbase.pack(record))])
 

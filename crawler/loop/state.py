@@ -28,6 +28,7 @@ from crawler.loop.links import LinkFollower
 from crawler.loop.remarks import remark_on, validator
 from crawler.loop.stand_ins import StandIns
 from crawler.loop.tally import Tally
+from crawler.loop.visit_log import VisitLog
 from crawler.parse import robots, sitemap
 from crawler.parse.parsed import Look, ParsedCapture
 from crawler.progress import Ending, Progress, outcome_of
@@ -37,7 +38,7 @@ from crawler.settings import CrawlSettings
 from crawler.storage import visits
 from crawler.storage.capture import Capture
 from crawler.storage.precedence import INCONCLUSIVE, PASSING_FAILURES, supersedes
-from crawler.storage.visits import MAX_LISTED, Kind, Visit
+from crawler.storage.visits import Kind
 from crawler.topic import focus
 
 MAX_ATTEMPTS = 3
@@ -58,14 +59,15 @@ class CrawlState:
         self._facts, self._sites, self._robots = Facts(db), Sites(db), RobotsCache(db)
         self._queues = Queues(db, self._sites, exact_depths=settings.max_depth is not None)
         self._scope = Scope(settings, self._sites, self._queues.roots(), forgotten)
-        self._rounds = Rounds(db, self._sites, self._queues)
+        self._aliases = Aliases(db, self._sites, self._queues, exact_depths=settings.max_depth is not None)
+        self._rounds = Rounds(db, self._sites, self._queues, self._aliases)
         self._tally = Tally(self._sites, self._queues, self._rounds)
         self._stand_ins = StandIns(db, self._sites, self._queues, self._rounds, self._tally)
+        self.visit_log = VisitLog(self._queues, self._rounds, self._stand_ins)
         self._health = Health(settings.delay)
         self._focus = focus.start(db, self._queues, settings) if may_focus else None
         self._links = LinkFollower(self._sites, self._queues, self._scope, self._focus)
         self._bare_seeds, self._doors = BareSeeds(self._queues, self._links), CookieDoors(self._queues)
-        self._aliases = Aliases(db, self._sites, self._queues, exact_depths=settings.max_depth is not None)
         self._dispatcher = Dispatcher(
             settings,
             self._sites,
@@ -100,7 +102,6 @@ class CrawlState:
         self._facts.set("ended", "")
         if is_new_round := self._refreshing and not self._rounds.current.is_open:
             self._robots.expire()
-            self._aliases.forget_contents()
             self._rounds.begin()
             self.queue_more()
         self._doors.resume(self._sites)
@@ -117,15 +118,6 @@ class CrawlState:
         elif self._rounds.current.unreached:
             self._rounds.count_unreached()
         self._facts.set("ended", ending)
-
-    def visits_to_store(self, *, all_of_them: bool) -> Iterator[list[Visit]]:
-        """Yield the visits for each record that is due. Each must be recorded before the next is taken."""
-        rounds, stand_ins = self._rounds, self._stand_ins
-        for site in dict.fromkeys([*stand_ins.unjudged_sites(), *rounds.sites_with_visits()]):
-            if all_of_them or not site.queued or stand_ins.is_suspect(site) or rounds.has_enough_visits(site):
-                stand_ins.judge(site)
-                listed = rounds.take_visits(site)
-                yield from (listed[at : at + MAX_LISTED] for at in range(0, len(listed), MAX_LISTED))
 
     def review(self) -> None:
         self._dispatcher.review()
@@ -150,7 +142,7 @@ class CrawlState:
         self._sites.add_record(site, capture.date, offset, end)
         site.has_added |= capture.note("Added") is not None
         if capture.role == visits.ROLE:
-            self._record_visits(parsed.visits)
+            self.visit_log.record(parsed.visits)
             await self._give_way()
         else:
             await self._record_answer(site, parsed, offset)
@@ -245,23 +237,6 @@ class CrawlState:
             self._aliases.release(capture.url)
         await self._give_way()
 
-    def _record_visits(self, listed: list[Visit]) -> None:
-        for visit in listed:
-            entry = self._queues.get(visit.url)
-            if entry is None or not self._rounds.stored(entry, visit):
-                continue
-            if visit.kind is Kind.VOID:
-                self._stand_ins.undo(entry, visit.detail)
-            elif visit.kind is Kind.FORBIDDEN:
-                entry.offset = entry.etag = entry.modified = None
-            elif visit.kind is Kind.SAME and entry.status is not None:
-                entry.date = visit.date
-                if self._rounds.holds(visit.date) and entry.state == State.QUEUED:
-                    self._rounds.current.spent += 1
-                    self._queues.move(entry, State.FETCHED, "" if entry.attempts else entry.reason)
-            self._rounds.visit(entry, visit.date)
-            self._queues.update(entry)
-
     async def _record_page(self, site: Site, parsed: ParsedCapture, offset: int | None) -> None:
         capture, is_added = parsed.capture, parsed.capture.note("Added") is not None
         if (entry := self._queues.get(capture.url)) is None or entry.state != State.LEASED:
@@ -269,11 +244,8 @@ class CrawlState:
             self._links.add(Candidate(capture.url, depth, priority=depth, role=capture.role))
             entry = self._queues[capture.url]
         is_past = not self._rounds.holds(capture.date)
-        if (
-            is_added
-            and entry.status is not None
-            and (capture.date < (entry.date or 0) or capture.status in INCONCLUSIVE)
-        ):
+        is_stale = capture.date < (entry.date or 0) or capture.status in INCONCLUSIVE
+        if is_added and is_stale and entry.status is not None:
             return
         remark = Code.NO_SITEMAP if entry.is_guessed_sitemap and capture.status >= 400 else remark_on(parsed)
         if capture.status in PASSING_FAILURES or (capture.status == 304 and entry.status is None):

@@ -1,6 +1,6 @@
 """What `forget` and `compact` take out of a site's file."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -42,10 +42,11 @@ def shares_of(workspace: Path, pattern: Pattern) -> Iterator[Share]:
         site = repository.site_of(workspace, path)  # A file that someone else put there may hold any site.
         if site and not pattern.touches(urls.host(f"http://{site}/")):
             continue
-        covered = [item for item, _ in _items(path) if _covers(pattern, item.url)]
-        captures = [item.url for item in covered if isinstance(item, Capture) and item.role == "page"]
-        if (is_whole := bool(site) and pattern.prefix == "/") or covered:
-            yield Share(path, set(captures), len(captures), is_whole)
+        covered = (item for item, _ in _items(path) if _covers(pattern, item.url))
+        kinds = Counter((item.url, isinstance(item, Capture) and item.role == "page") for item in covered)
+        captures = {url: count for (url, is_page), count in kinds.items() if is_page}
+        if (is_whole := bool(site) and pattern.prefix == "/") or kinds:
+            yield Share(path, set(captures), sum(captures.values()), is_whole)
 
 
 def remove(share: Share, pattern: Pattern) -> None:

@@ -119,6 +119,16 @@ def test_two_pages_may_change_alike(web, crawl, site):
     assert built(crawl).num_edges == EDGES - 14
 
 
+def test_a_site_that_drops_one_spelling_is_found_under_the_other(web, crawl):
+    links = "".join(f'<a href="//{www}a.test/{n}">x</a>' for n in ("", 1, 2, 3) for www in ("", "www."))
+    web.route("*a.test", lambda request: html_response(f"<title>{request.path}</title>{links}"))
+    assert crawl(f"{A}/", concurrency=1).skipped
+    web.route("a.test", Response(status=503))
+    for _ in range(2):
+        crawl(refresh=True)
+    assert built(crawl).num_edges == 12
+
+
 def test_a_verdict_outlives_the_database(web, crawl, site):
     web.route("a.test", REFUSALS["a bare page"])
     crawl(refresh=True)
