@@ -16,10 +16,9 @@ from typing import Any, BinaryIO
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from crawler.storage import members
-from crawler.storage.capture import NO_DATE, REDIRECTS, Capture
-from crawler.storage.media_type import may_be_html
+from crawler.storage.capture import INCOMPLETE, NO_DATE, NOT_HTML, REDIRECTS, TOO_LARGE, TOO_SLOW
 from crawler.storage.webbase import Damage, Record
-from graphbuild.readers import http_message
+from graphbuild.readers import http_message, warc_fields
 from graphbuild.readers.items import Skipped
 
 VERSION_LINE = re.compile(rb"WARC/\d\.\d+\r?\n")
@@ -173,35 +172,53 @@ def _take_record(text: _Text) -> tuple[Any, bytes]:
 
 def _interpret(headers: Any, block: bytes, offset: int, text: _Text) -> Iterator[Record | Skipped]:
     kind = headers.get_header("WARC-Type", "").lower()
-    content_type = headers.get_header("Content-Type", "")
     url = headers.get_header("WARC-Target-URI", "").strip("<>")
+    own_format = headers.get_header(warc_fields.FORMAT_FIELD)
+    if own_format not in (None, str(warc_fields.FORMAT)):
+        yield Skipped("unread_files", note="a newer release exported it; upgrade yongyai")
+        return
     if kind == "warcinfo" and (extract := _extract_kind(headers.get_header("WARC-Filename", ""), block)):
         yield Skipped("unread_files", note=_EXTRACT.format(extract))
         return
-    if kind not in ("response", "resource", "revisit") or not url.lower().startswith(("http:", "https:")):
+    is_visit = own_format and headers.get_header(warc_fields.VISIT_FIELD)
+    is_answer = kind in ("response", "resource", "revisit")
+    if not (is_visit or is_answer) or not url.lower().startswith(("http:", "https:")):
         if kind == "response" and not url:
             raise ValueError("a response without a URL")
         yield Skipped("other_warc_records")
         return
-    date = _date(headers.get_header("WARC-Date", ""))
+    date = warc_fields.date_of(headers) or _date(headers.get_header("WARC-Date", ""))
+    end = text.offset if text.last.plain else text.last.end
+    if is_visit:
+        yield Record(warc_fields.read_visit(url, date, headers), offset, end)
+        return
     if kind == "resource":
-        head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}".encode()
-        capture: Capture | None = Capture(url, date, 200, head, block)
-    else:
-        capture = http_message.parse(url, date, block)
+        content_type = headers.get_header("Content-Type", "").partition("\r")[0]
+        block = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\n\r\n".encode() + block
+    capture = http_message.parse(url, date, block)
     # A revisit has no body, and must not supersede the capture that has. A redirect needs none.
     if kind == "revisit" and (capture is None or capture.status not in REDIRECTS):
         yield Skipped("revisits")
         return
     if capture is None:
         raise ValueError("a response that is not HTTP")
-    if url.split("/", 3)[3:] == ["robots.txt"]:
-        capture.add_note("Role", "robots")
-    if not (capture.ok and may_be_html(capture.content_type)):
-        capture.body = b""
-    elif not http_message.decode_body(capture) or headers.get_header("WARC-Truncated"):
+    if own_format:
+        warc_fields.restore_notes(capture, headers)
+        if len(block) >= _BLOCK_BYTES and capture.note("Cut") is None:
+            capture.add_note("Cut", TOO_LARGE)
+    else:
+        if url.split("/", 3)[3:] == ["robots.txt"]:
+            capture.add_note("Role", "robots")
+        http_message.decode_body(capture, _truncation(headers))
+    if capture.ok and capture.note("Cut") not in (None, NOT_HTML):
         yield Skipped("cut_pages")
-    yield Record(capture, offset, text.offset if text.last.plain else text.last.end)
+    yield Record(capture, offset, end)
+
+
+def _truncation(headers: Any) -> str:
+    """Another crawler's limit on length may be far below ours, so what it cut is incomplete too."""
+    reason = headers.get_header("WARC-Truncated", "").lower()
+    return TOO_SLOW if reason == "time" else INCOMPLETE if reason else ""
 
 
 def _extract_kind(name: str, fields: bytes) -> str | None:

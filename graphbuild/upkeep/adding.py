@@ -13,6 +13,7 @@ from crawler.storage import repository
 from crawler.storage.capture import Capture
 from crawler.storage.visits import Visit
 from graphbuild import readers
+from graphbuild.readers.http_message import supply_head
 from graphbuild.readers.inputs import Span, spelled
 from graphbuild.storage import history
 from graphbuild.storage.counting import RowKind, Standing
@@ -100,8 +101,7 @@ class Adder:
             self._write()
 
     def _mark(self, record: Capture) -> None:
-        if not record.head:  # WebBase allows that.
-            record.head = b"HTTP/1.1 200 OK" + b"\r\nContent-Type: text/html" * record.is_html
+        supply_head(record)
         if record.note("Added") is None:
             record.add_note("Added", self._now)
 

@@ -109,6 +109,11 @@ _FOREIGN = (
     + b"\r\nURL: http://a.test/\xa1\r\nDate: Jan 20, 2010 1:2:3 +0700\r\nLength: 3\r\n<p>\r\n"
 )
 _HARMS = [b"\0\0\0", b"\0\xf0\x1f\x8b\x08\0", b"\x01\x20" + bytes(200)]
+_OWN_FIELDS = b"Yongyai-Format: 1\r\nYongyai-Date: -1\r\nX-Yongyai-Depth: 0\r\n%sWARC-Date"
+_EXPORTED = b"".join(
+    _warc_record(0, _HEAD).replace(b"WARC-Date", _OWN_FIELDS % visit)
+    for visit in (b"", b"Yongyai-Visit: same 1f\r\n", b"Yongyai-Visit: 304\r\n")
+)
 _MESSAGES = [
     b"HTTP/1.1 103 Early Hints\r\n\r\n"
     + _HEAD
@@ -120,7 +125,7 @@ TARGETS = {
     webbase_text: [_RECORD * 2, _FOREIGN * 2, b"junk" + _FOREIGN + _RECORD, *_webbase_members([b""])],
     webbase_round_trip: [b"<p>\xff\xff \n", b"\n" + _RECORD + b"\xff" + _FOREIGN],
     webbase_damage: _HARMS,
-    warc_text: [_warc_record(0, message) * 2 for message in _MESSAGES],
+    warc_text: [_EXPORTED, *(_warc_record(0, message) * 2 for message in _MESSAGES)],
     warc_message: _MESSAGES,
     warc_damage: _HARMS,
 }

@@ -101,7 +101,43 @@ def chunked(body):
 )
 def test_bodies_are_decoded(tmp_path, body, headers):
     (item,) = read(tmp_path / "a.warc", response("http://a.test/", body, *headers))
-    assert item.capture.body == HTML
+    assert (item.capture.body, item.capture.note("Cut")) == (HTML, None)
+    assert b"-encoding" not in item.capture.head.lower()
+
+
+@pytest.mark.parametrize(
+    ("data", "cut"),
+    [
+        (response("http://a.test/", HTML, "Content-Length: 999"), "incomplete"),
+        (response("http://a.test/", chunked(HTML)[:-9], "Transfer-Encoding: chunked"), "incomplete"),
+        (response("http://a.test/", gzip.compress(HTML)[:-12], "Content-Encoding: gzip"), "incomplete"),
+        (
+            response("http://a.test/").replace(b"WARC-Date", b"WARC-Truncated: length\r\nWARC-Date"),
+            "incomplete",
+        ),
+        (response("http://a.test/").replace(b"WARC-Date", b"WARC-Truncated: time\r\nWARC-Date"), "too slow"),
+        (response("http://a.test/", b"%PDF", "Content-Type: application/pdf"), "not HTML"),
+        (response("http://a.test/", HTML, status=404), None),
+    ],
+    ids=["short", "no last chunk", "cut gzip", "length", "time", "PDF", "error page"],
+)
+def test_a_body_that_is_not_whole_says_so(tmp_path, data, cut):
+    [capture] = captures(read(tmp_path / "a.warc", data))
+    assert (capture.note("Cut"), capture.is_cut_short) == (cut, cut in ("incomplete", "too slow"))
+
+
+def test_a_server_cannot_write_our_notes(tmp_path):
+    data = response("http://a.test/", HTML, "Via: x\rX-Yongyai-Depth: 0", "X-Yongyai-Role: robots")
+    [capture] = captures(read(tmp_path / "a.warc", data))
+    assert capture.head.endswith(b"\r\nVia: x")
+
+
+def test_an_export_of_a_newer_release_is_refused(tmp_path):
+    (tmp_path / "a").write_bytes(
+        record("warcinfo", "", b"", "Yongyai-Format: 2") + response("http://a.test/")
+    )
+    with pytest.raises(NothingToBuildError, match="upgrade yongyai"):
+        build(tmp_path, [tmp_path / "a"])
 
 
 @pytest.mark.parametrize(("coding", "codec"), [("gzip", "gzip"), ("br", "brotli"), ("identity", None)])
