@@ -1,6 +1,6 @@
 """An export takes its name only when it is whole, and only from an earlier export."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,10 +30,22 @@ def draft_file(path: Path, extension: str) -> Iterator[Path]:
 
 
 @contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """Give a folder from which a draft can be renamed to `path`."""
+    with _writing(path), TemporaryDirectory(prefix=".yongyai-export-", dir=path.parent) as name:
+        yield Path(name)
+
+
+def check_own_file(path: Path, is_export: Callable[[Path], bool]) -> None:
+    """For a format in which people also keep what they cannot make again, the name is no proof."""
+    if path.exists() and not (path.is_file() and is_export(path)):
+        raise UsageError(f"{path} exists and is not an earlier export; give -o a new name")
+
+
+@contextmanager
 def draft_folder(path: Path) -> Iterator[Path]:
     _check_replaceable(path := path.resolve())
-    with _writing(path), TemporaryDirectory(prefix=".yongyai-export-", dir=path.parent) as name:
-        scratch = Path(name)
+    with scratch_beside(path) as scratch:
         (draft := scratch / "new").mkdir()
         yield draft
         write_json(draft / RECEIPT, _Receipt(_RECEIPT_FORMAT, sorted(file.name for file in draft.iterdir())))

@@ -71,7 +71,7 @@ def rows_of(dates: Sequence[int], standings: Sequence[Standing]) -> Array:
 def settle(addresses: Array, rows: Array, period: tuple[int, int] = ALWAYS) -> Settled:
     """`addresses` has a number for each row. Only what was confirmed within the period counts."""
     since, until = period
-    dates = _true_dates(addresses, rows)
+    dates = true_dates(addresses, rows)
     is_capture, is_listed = rows["kind"] <= RowKind.CUT, rows["status"] == LISTED
     # A link list describes only what was never captured, and the first list to name an address does.
     order = np.lexsort(
@@ -126,7 +126,7 @@ def settle(addresses: Array, rows: Array, period: tuple[int, int] = ALWAYS) -> S
     return Settled(chosen[counts], dates[confirmed][counts], order[np.maximum(last, best)][counts], dropped)
 
 
-def _true_dates(addresses: Array, rows: Array) -> Array:
+def true_dates(addresses: Array, rows: Array) -> Array:
     """Take the dates that a fast clock gave back to that of the next row of their address and file."""
     dates, is_sure = rows["confirmed"].copy(), rows["in_order"].copy()
     is_future = dates > time.time() + _CLOCK_SLACK_S

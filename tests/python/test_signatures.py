@@ -9,7 +9,7 @@ import pytest
 from api.questions import QUESTIONS
 from api.values import fields
 from crawler.settings import CrawlSettings
-from graphbuild.export import WRITERS
+from graphbuild.export import FORMATS
 from graphbuild.settings import BuildSettings
 from yongyai import Workspace
 
@@ -41,7 +41,7 @@ def test_each_setting_is_a_parameter_that_help_explains(name, first, section):
 
 
 def test_the_choices_are_those_of_the_command_line():
-    assert set(get_args(parameters("export")["format"].annotation)) == set(WRITERS)
+    assert set(get_args(parameters("export")["format"].annotation)) == set(FORMATS)
     scopes = get_args(get_args(parameters("crawl")["scope"].annotation)[0])
     assert set(scopes) == set(fields(CrawlSettings)["scope"].type.values)
 

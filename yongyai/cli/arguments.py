@@ -141,14 +141,16 @@ def _add_serve(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_export(parser: argparse.ArgumentParser) -> None:
-    from graphbuild.export import WRITERS
+    from graphbuild.export import FORMATS
 
     add, levels = parser.add_argument, get_args(LevelName)
-    add("--format", required=True, choices=WRITERS, help="Gephi opens graphml; some formats are folders.")
+    add("--format", required=True, choices=FORMATS, help="Gephi opens graphml; some formats are folders.")
     add("-o", "--output", required=True, type=Path, metavar="PATH", help="The file or folder to write.")
     add("--graph", default=None, metavar="NAME", help="The snapshot. Default: the newest.")
     add("--level", choices=levels, default=levels[0], help="What a node is. Default: %(default)s.")
     add("--top", type=int, default=None, metavar="N", help="Only the N best-ranked nodes.")
+    part = "For warc and wacz: only `*.ac.th`, a host, `host/path/*`, or `seeds`. May be repeated."
+    add("--within", action="append", default=[], metavar="PATTERN", help=part)
 
 
 def _add_forget(parser: argparse.ArgumentParser) -> None:
@@ -244,7 +246,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "crawl": ("Crawl from seeds, or resume the workspace's crawl, and then build.", _add_crawl),
     "build": ("Build a snapshot of the graph.", _add_build),
     "serve": ("Answer queries over HTTP, and with --seeds crawl and rebuild meanwhile.", _add_serve),
-    "export": ("Write the graph in a format that other tools read.", _add_export),
+    "export": ("Write the graph, or its pages, in a format that other tools read.", _add_export),
     "add": ("Take other workspaces and archives into this repository, and then build.", _add_add),
     "forget": ("Remove a site or a part of one from the whole workspace, for good.", _add_forget),
     "compact": ("Free old graphs, stale cache and repeated bodies.", _add_compact),

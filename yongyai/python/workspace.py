@@ -47,6 +47,7 @@ class _Export(Struct):
     format: str
     level: LevelName = "page"
     top: int | None = None
+    within: tuple[str, ...] = ()
 
 
 class Workspace(Queries):
@@ -140,20 +141,27 @@ class Workspace(Queries):
 
     def export(
         self,
-        format: Literal["tsv", "parquet", "haveliwala", "jsonl", "mtx", "graphml"],
+        format: Literal["tsv", "parquet", "haveliwala", "jsonl", "mtx", "graphml", "warc", "wacz"],
         output: PathName,
         *,
         graph: str | None = None,
         level: LevelName = "page",
         top: int | None = None,
+        within: Texts | None = None,
     ) -> int:
-        """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes."""
+        """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes.
+
+        `warc` and `wacz` hold its captures instead, all or those `within` some patterns, and count those.
+        """
         from yongyai.work.export import export  # It loads pyarrow.
 
         chosen = convert(given(locals(), _Export), _Export)
         path = path_of("output", output)
         with errors_in_python():
-            return export(self.graph(graph), choose_console(), chosen.format, path, chosen.level, chosen.top)
+            if within is not None and not chosen.within:
+                raise UsageError("`within` is empty; leave it out to export everything")
+            options = chosen.level, chosen.top, chosen.within
+            return export(self.graph(graph), choose_console(), chosen.format, path, *options)
 
     def add(self, sources: Sources) -> "Addition":
         """Take other workspaces, or WARC or WebBase files or folders, into this repository for good.
