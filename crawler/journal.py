@@ -55,6 +55,12 @@ class Forgot(_Event):
     pattern: Pattern
 
 
+class Erased(_Event):
+    """All that was stored of a forgotten pattern is gone."""
+
+    pattern: Pattern
+
+
 class Lifted(_Event):
     pattern: Pattern
 
@@ -63,7 +69,7 @@ class _Head(msgspec.Struct):
     format: int
 
 
-Event = Seeded | Began | Ended | Added | Forgot | Lifted
+Event = Seeded | Began | Ended | Added | Forgot | Erased | Lifted
 
 
 class Journal:
@@ -86,6 +92,12 @@ class Journal:
     def forgotten(self) -> list[Pattern]:
         holds = {e.pattern: isinstance(e, Forgot) for e in self.events if isinstance(e, Forgot | Lifted)}
         return [pattern for pattern, is_forgotten in holds.items() if is_forgotten]
+
+    @property
+    def unerased(self) -> list[Pattern]:
+        """The forgotten patterns whose removal was broken off."""
+        last = {e.pattern: e for e in self.events if isinstance(e, Forgot | Erased | Lifted)}
+        return [pattern for pattern, event in last.items() if isinstance(event, Forgot)]
 
     def note(self, event: Event) -> None:
         self.events.append(event)
@@ -114,7 +126,7 @@ class Journal:
             if isinstance(event, Seeded):
                 event.seeds = [seed for seed in event.seeds if not pattern.covers(seed)]
                 event.bare_seeds = [seed for seed in event.bare_seeds if not pattern.covers(seed)]
-        if pattern not in self.forgotten:
+        if pattern not in self.unerased:
             self.events.append(Forgot(pattern))
         self._write_anew()
 

@@ -35,6 +35,7 @@ class Progress(msgspec.Struct):
     remarks: dict[str, int] = {}  # Those that were fetched, but cut, unverified or not read in full.
     unchanged: int = 0  # Of `new_pages`, those that gave the answer which was stored already.
     missed: int = 0  # Stored pages that the last round of refreshing could not get.
+    lapsed: int = 0  # Of those, the ones that were missed before too, and so give no more links.
     unreached: int = 0  # Stored URLs that it has left queued, since their sites or our network were down.
 
 

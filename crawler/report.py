@@ -16,6 +16,7 @@ from crawler.common.errors import FormatError
 from crawler.frontier import database
 from crawler.frontier.facts import Facts
 from crawler.frontier.queues import ON_ORIGIN, Entry, Outcomes, State
+from crawler.frontier.rounds import Round
 from crawler.frontier.sites import Site
 from crawler.progress import Outcome, Progress, outcome_of
 from crawler.reasons import Code, Reason
@@ -158,8 +159,9 @@ class Report:
     def missed_sites(self, limit: int | None) -> list[MissedSite]:
         """Return the sites with stored pages that the last round could not get, by how many."""
         select = """SELECT name, count(*), min(reason) FROM misses JOIN sites ON sites.id = site
-            GROUP BY site ORDER BY 2 DESC, site LIMIT ?"""
-        return [MissedSite(*row) for row in self._db.execute(select, (limit or -1,))]
+            WHERE round = ? GROUP BY site ORDER BY 2 DESC, site LIMIT ?"""
+        number = self._facts.get("round", Round, Round()).number
+        return [MissedSite(*row) for row in self._db.execute(select, (number, limit or -1))]
 
     def _best(self, seed: Entry, targets: dict[int | None, list[Entry]], guesses: list[Entry]) -> SeedFate:
         fate = self._follow(seed, targets)

@@ -116,7 +116,7 @@ def test_format_2_has_its_aliases_its_visits_its_journal_and_its_choices(tmp_pat
         assert graph.node(graph.id(HOME)).confirmed > moment(graph.date(graph.id(HOME)))
         assert graph.node(graph.id("a.test/flaky")).title != "Under maintenance"
         made = graph.manifest.provenance
-        assert (made.seeds, made.rounds, made.added, made.forgotten) == (3, 1, ["c.gz"], 1)
+        assert (made.seeds, made.rounds, made.added, made.forgotten) == (3, None, ["c.gz"], 1)
     assert [fact.name for fact in status(tmp_path, "missed").read(0, 9)] == ["a.test", "b.test"]
     assert remember_options(tmp_path, BuildSettings()) == Options(keep_query=True, compress=True)
 

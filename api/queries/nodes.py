@@ -48,6 +48,7 @@ class Stats(Struct):
     as_of: str | None
     added: list[str]
     forgotten: int
+    lapsed: int
 
 
 class Found(Node):
@@ -86,7 +87,11 @@ def stats(graph: Graph, level: AtLevel = "page") -> Rows[Stats]:
         "scope": settings.pop("scope", None),
         "settings": json.encode(settings).decode() if settings else "",
     }
-    made |= {"since": options.since, "as_of": options.as_of}
+    made |= {
+        "since": options.since,
+        "as_of": options.as_of,
+        "lapsed": manifest.dropped.get("lapsed_pages", 0),
+    }
     return Rows.of([Stats(*sizes, options.keep_query, manifest.created, manifest.counts.aliases, **made)])
 
 

@@ -29,23 +29,20 @@ def erase(workspace: Path, pattern: Pattern) -> None:
     if not database.path_in(workspace).exists():
         return
     with _changing(workspace) as (db, _, queues):
-        rows = db.execute("SELECT * FROM urls WHERE instr(url, ?)", (pattern.host,))
-        near = [Entry(*row) for row in rows]
-        covered = {entry.id for entry in near if pattern.covers(entry.url)}
-        db.execute("CREATE TEMP TABLE erased (id INTEGER PRIMARY KEY)")
-        for entry in near:
-            # A link to share a page holds that page's address.
-            is_shared = (
-                entry.parent in covered and entry.status is None and pattern.host not in urls.site(entry.url)
-            )
-            if is_shared or (entry.id in covered and (entry.parent is None or entry.parent in covered)):
-                queues.remove(entry)
-                db.execute("INSERT INTO erased VALUES (?)", (entry.id,))
+        db.create_function("is_covered", 1, pattern.covers)
+        db.execute(
+            "CREATE TEMP TABLE covered AS SELECT id FROM urls WHERE instr(url, ?) AND is_covered(url)",
+            (pattern.host,),
+        )
+        # The URLs that are known only as their links are their content too.
+        own = "id IN covered AND parent IS NULL OR parent IN covered AND (id IN covered OR status IS NULL)"
+        db.execute(f"CREATE TEMP TABLE erased AS SELECT id FROM urls WHERE {own}")
+        for row in db.execute("SELECT * FROM urls WHERE id IN erased").fetchall():
+            queues.remove(Entry(*row))
         db.execute("UPDATE urls SET parent = NULL WHERE parent IN erased")
-        db.executemany("INSERT OR IGNORE INTO erased VALUES (?)", zip(covered))
         for (table,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             if table in _BY_URL_ID:
-                db.execute(f"DELETE FROM {table} WHERE id IN erased")
+                db.execute(f"DELETE FROM {table} WHERE id IN erased OR id IN covered")
         db.create_function("is_touched", 1, lambda origin: pattern.touches(urls.host(f"{origin}/")))
         db.execute("DELETE FROM robots WHERE is_touched(origin)")
         db.execute("DELETE FROM evidence WHERE is_touched('http://' || host)")

@@ -12,7 +12,7 @@ from crawler.reasons import Code, Reason
 from crawler.storage.capture import Capture
 from crawler.storage.precedence import PASSING_FAILURES
 
-MAX_WAIT_S = 600  # A site that asks for a longer pause is parked until the time has come.
+MAX_WAIT_S = 540  # A site that asks for a longer pause, as WordPress's maintenance does, is parked till then.
 FIRST_BACK_OFF_S = 1.0
 
 _BUSY = frozenset({429, 502, 503, 504})

@@ -14,6 +14,7 @@ from crawler.frontier.facts import Facts
 from crawler.frontier.queues import Entry, Queues
 from crawler.frontier.sites import Site, Sites
 from crawler.reasons import Code, Reason
+from crawler.storage.precedence import MISSES_TO_LAPSE
 from crawler.storage.visits import MAX_LISTED, Kind, Visit
 
 SCHEMA = (
@@ -21,7 +22,8 @@ SCHEMA = (
         id INTEGER, kind TEXT, site INTEGER NOT NULL, date INTEGER NOT NULL, detail INTEGER NOT NULL,
         UNIQUE (id, kind)
     )""",
-    "TABLE misses (id INTEGER PRIMARY KEY, site INTEGER NOT NULL, reason TEXT NOT NULL)",  # In this round.
+    # The pages whose last try was a miss: in which round, and how many times in a row.
+    "TABLE misses (id INTEGER PRIMARY KEY, site INTEGER NOT NULL, reason TEXT NOT NULL, round, times)",
     # See `StandIns`. `before` is the URL's row as it was, in JSON.
     """TABLE changes (
         id INTEGER PRIMARY KEY, site INTEGER NOT NULL, digest INTEGER NOT NULL, shown INTEGER NOT NULL,
@@ -52,7 +54,6 @@ class Rounds:
 
     def begin(self) -> None:
         self.current = Round(self.current.number + 1, int(time.time()), is_open=True)
-        self._db.execute("DELETE FROM misses")
         self._db.execute("DELETE FROM changes")
         self._aliases.forget_contents()
         self._queues.requeue_unanswered()
@@ -108,9 +109,9 @@ class Rounds:
             entry.offset = entry.etag = entry.modified = None  # Once allowed, it is stored anew.
             self.note(entry, Kind.FORBIDDEN, int(time.time()))
 
-    def make_good(self, entry: Entry) -> None:
-        """Note that a URL has given its page, whatever it did earlier in the round."""
-        if self.current.number:
+    def make_good(self, entry: Entry, date: int) -> None:
+        """Note that a URL has given its page, whatever it did before."""
+        if self.holds(date):
             self._db.execute("DELETE FROM misses WHERE id = ?", (entry.id,))
 
     def note(self, entry: Entry, kind: Kind, date: int, detail: int = 0) -> None:
@@ -144,13 +145,16 @@ class Rounds:
             self._mark_missed(entry, Code.STATUS.because(visit.detail) if visit.detail else Code.NO_ANSWER)
         return not was_known.rowcount
 
-    def count_misses(self) -> int:
-        count: int = self._db.execute("SELECT count(*) FROM misses").fetchone()[0]
-        return count
+    def count_misses(self) -> tuple[int, int]:
+        """Return the pages that this round has missed, and how many of those have lapsed."""
+        select = "SELECT count(*), total(times >= ?) FROM misses WHERE round = ?"
+        missed, lapsed = self._db.execute(select, (MISSES_TO_LAPSE, self.current.number)).fetchone()
+        return missed, int(lapsed)
 
     def save(self) -> None:
         self._facts.set("round", self.current)
 
     def _mark_missed(self, entry: Entry, reason: Reason) -> bool:
-        insert = "INSERT OR IGNORE INTO misses VALUES (?, ?, ?)"
-        return self._db.execute(insert, (entry.id, entry.site, reason)).rowcount > 0
+        upsert = """INSERT INTO misses VALUES (?1, ?2, ?3, ?4, 1) ON CONFLICT (id)
+            DO UPDATE SET reason = ?3, round = ?4, times = times + 1 WHERE round < ?4"""
+        return self._db.execute(upsert, (entry.id, entry.site, reason, self.current.number)).rowcount > 0

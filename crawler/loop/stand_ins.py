@@ -43,7 +43,10 @@ class StandIns:
     def note_change(self, entry: Entry, parsed: ParsedCapture) -> None:
         """Call this before an entry takes a new answer in place of its last."""
         capture = parsed.capture
-        was_page, may_stand_in = (entry.status or 300) < 300, capture.ok or (parsed.redirect and parsed.look)
+        was_page, may_stand_in = (
+            (entry.status or 300) < 300,
+            capture.ok or (capture.status < 400 and parsed.look),
+        )
         if not (was_page and may_stand_in):
             self._db.execute("DELETE FROM changes WHERE id = ?", (entry.id,))
             return

@@ -220,7 +220,7 @@ class CrawlState:
         if self._focus:
             self._focus.save()
         self._rounds.save()
-        self._tally.missed = self._rounds.count_misses()
+        self._tally.missed, self._tally.lapsed = self._rounds.count_misses()
         self._facts.set("progress", progress())
         self._facts.set("progress_at", time.time())
 
@@ -278,7 +278,7 @@ class CrawlState:
             self._rounds.outdate(entry)
         if entry.role == "page":
             self._scope.enter(site)
-            self._rounds.make_good(entry)
+            self._rounds.make_good(entry, parsed.capture.date)
             if offset is not None and entry.status is not None:
                 self._stand_ins.note_change(entry, parsed)
         self._tally.count_for_site(site, entry, parsed)
@@ -299,7 +299,7 @@ class CrawlState:
         """Take in an answer that leaves the stored one in place."""
         status = parsed.capture.status
         if status == 304:
-            self._rounds.make_good(entry)
+            self._rounds.make_good(entry, parsed.capture.date)
             is_lasting = not (entry.attempts or outcome_of(State.FETCHED, entry.reason) == "failed")
             remark = remark or (entry.reason if is_lasting else "")
         elif status >= 400 and not is_past:

@@ -18,7 +18,7 @@ class Tally:
         self._began_at: int | None = None  # Until then, what is recorded was fetched by earlier runs.
         self._new: Counter[str] = Counter()  # This run's answers, by `_kind`.
         self.unchanged = 0
-        self.missed = rounds.count_misses()
+        self.missed, self.lapsed = rounds.count_misses()
 
     def begin(self) -> None:
         self._began_at = int(time.time())
@@ -68,6 +68,7 @@ class Tally:
             new_errors=self._new["error"],
             unchanged=self.unchanged,
             missed=self.missed,
+            lapsed=self.lapsed,
             unreached=self._rounds.current.unreached,
             failed=reasons("failed"),
             skipped=reasons("skipped"),

@@ -52,6 +52,7 @@ _SERVER_DEFAULT = re.compile(
 _MAINTENANCE = re.compile(
     r"(?:under|for|scheduled|undergoing) maintenance|^(?:site )?maintenance\b|maintenance mode"
     r"|under construction|(?:temporarily|briefly|service) unavailable|database connection|limit exceeded"
+    r"|(?:warning|fatal error) ?: .* on line \d|sqlstate|(?:unable to|could not|can'?t|cannot) connect"
     r"|(?:ปิด|กำลัง|อยู่(?:ใน)?ระหว่าง(?:การ)?)(?:ปรับปรุง|ซ่อมบำรุง|บำรุงรักษา)|(?:ปิด|งด)(?:ให้)?บริการชั่วคราว",
     re.IGNORECASE,
 )

@@ -168,7 +168,8 @@ def _look(capture: Capture, found: page.Page, document: Document | None, remark:
     if document:
         if len(found.links) > obstacles.MAX_LINKS:
             return Look.ORDINARY
-        return Look.NOTICE if obstacles.is_notice(document) else Look.BARE
+        is_put_off = capture.status == 202 and not found.links  # "Accepted", which is how firewalls answer.
+        return Look.NOTICE if is_put_off or obstacles.is_notice(document) else Look.BARE
     is_temporary = capture.status not in PERMANENT_REDIRECTS
     if found.redirect and is_temporary and urls.host(found.redirect) == urls.host(capture.url):
         return Look.NOTICE if is_named_like_a_stand_in(found.redirect) else Look.DETOUR

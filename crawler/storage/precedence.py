@@ -5,7 +5,7 @@ counts. Any other says only how one request went, and counts only where there is
 """
 
 PASSING_FAILURES = frozenset({408, 429, *range(500, 1000)})  # Statuses after which another try may succeed.
-INCONCLUSIVE = PASSING_FAILURES | {304, 401, 403}
+INCONCLUSIVE = frozenset({304, *range(400, 1000)}) - {404, 410}
 MISSES_TO_LAPSE = 2  # Rounds in a row without a page, after which the last one no longer counts.
 
 

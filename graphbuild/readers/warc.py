@@ -196,9 +196,14 @@ def _interpret(headers: Any, block: bytes, offset: int, text: _Text) -> Iterator
         content_type = headers.get_header("Content-Type", "").partition("\r")[0]
         block = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\n\r\n".encode() + block
     capture = http_message.parse(url, date, block)
-    # A revisit has no body, and must not supersede the capture that has. A redirect needs none.
+    # A revisit has no body, so it only confirms the capture that has, as a 304 does. A redirect needs none.
     if kind == "revisit" and (capture is None or capture.status not in REDIRECTS):
-        yield Skipped("revisits")
+        if headers.get_header("WARC-Refers-To-Target-URI", url).strip("<>") != url or url.endswith(
+            "/robots.txt"
+        ):
+            yield Skipped("revisits")
+        else:
+            yield Record(Capture(url, date, 304, b"HTTP/1.1 304 Not Modified", b""), offset, end)
         return
     if capture is None:
         raise ValueError("a response that is not HTTP")

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.common.errors import YongyaiError
+from crawler.storage.capture import NO_DATE
 from graphbuild.snapshot.manifest import Options
 from graphbuild.stages.pointers import POINTER
 from graphbuild.stages.read import ScannedTable
@@ -191,7 +192,7 @@ def _number_range(job: Job, period: tuple[int, int], index: int, shards: int) ->
     captures = gather(slices, "captures").view(SCORED_CAPTURE)
     winners, confirmed, last, dropped = settle(sources, captures, period)
     kept = captures[winners]
-    kept["confirmed"] = confirmed
+    kept["confirmed"] = np.where(kept["kind"] == RowKind.FORBIDDEN, NO_DATE, confirmed)
     kept["last_date"] = captures["last_date"][last]
     # An error that was found unchanged is still that error.
     is_same_error = (captures["kind"][last] == RowKind.SAME) & ~kept["fetched"]

@@ -11,7 +11,7 @@ from crawler.journal import Added, Began, Ended, Event, Journal, Seeded, release
 from crawler.storage.capture import NO_DATE
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.manifest import MANIFEST, SEEDS_FILE, Manifest, Provenance
-from graphbuild.storage.columns import CONFIRMED_FILE, map_column
+from graphbuild.storage.columns import CAPTURE, CONFIRMED_FILE, map_column
 
 
 def write_provenance(journals: Sequence[Journal], until: int, snapshot: Path) -> Provenance:
@@ -26,15 +26,17 @@ def write_provenance(journals: Sequence[Journal], until: int, snapshot: Path) ->
     if isinstance(last, Ended):
         ending = "incomplete" if last.unreached and last.ending == "finished" else last.ending
     dates = map_column(snapshot / CONFIRMED_FILE, "<i8")
-    dates = dates[dates != NO_DATE]
+    dates = dates[(dates != NO_DATE) & map_column(snapshot / "captures.bin", CAPTURE)["fetched"]]
+    # A journal that was made from an older workspace's database tells of no run before its last.
+    is_whole = isinstance(next((e for e in events if isinstance(e, Began | Ended)), None), Began)
     return Provenance(
         release=release(),
         crawled_with=list(dict.fromkeys(run.release for run in runs)),
         settings=runs[-1].settings if runs else {},
-        crawl_began=moment(runs[0].time) if runs else None,
+        crawl_began=moment(runs[0].time) if is_whole else None,
         first_confirmed=moment(dates.min()) if len(dates) else None,
         last_confirmed=moment(dates.max()) if len(dates) else None,
-        rounds=sum(run.new_round for run in runs),
+        rounds=sum(run.new_round for run in runs) if is_whole else None,
         ending=ending,
         added=list(dict.fromkeys(name for e in events if isinstance(e, Added) for name in e.sources)),
         forgotten=sum(len(journal.forgotten) for journal in journals),

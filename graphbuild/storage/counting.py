@@ -110,7 +110,7 @@ def settle(addresses: Array, rows: Array, period: tuple[int, int] = ALWAYS) -> S
     # 2. After enough misses in a row, the last of them counts in its place.
     misses = np.cumsum(kinds == RowKind.MISSED)
     has_lapsed = (misses[ends] - misses[confirmed] >= MISSES_TO_LAPSE) & (worth[best] > 1)
-    best[has_lapsed] = confirmed[has_lapsed] = _last_turn(owners, kinds == RowKind.MISSED)[best[has_lapsed]]
+    best[has_lapsed] = _last_turn(owners, kinds == RowKind.MISSED)[best[has_lapsed]]
 
     is_early = (dates[confirmed] < since) & (statuses[best] != LISTED)
     counts = (has_lapsed | (worth[best] > 0)) & ~is_early
@@ -137,7 +137,8 @@ def true_dates(addresses: Array, rows: Array) -> Array:
     follows = (addresses[earlier] == addresses[later]) & (rows["input"][earlier] == rows["input"][later])
     earlier, later = earlier[follows], later[follows]
     while (is_wrong := (dates[earlier] > dates[later]) & (is_sure[later] | is_future[earlier])).any():
-        dates[earlier[is_wrong]], is_sure[earlier[is_wrong]] = dates[later[is_wrong]], True
+        dates[earlier[is_wrong]] = dates[later[is_wrong]]
+        is_sure[earlier[is_wrong]] |= is_sure[later[is_wrong]]
     return dates
 
 

@@ -32,6 +32,7 @@ from graphbuild.upkeep.retelling import tables_of
 
 _CHUNK = 1 << 16
 _LINKERS_READ = 20
+_COPIES = "spelling", "parameter", "canonical"
 
 
 class Excision:
@@ -52,6 +53,18 @@ class Excision:
         has_aliases = graph.aliases and any(graph.aliases.reasons[row] not in learnt for row in self._aliases)
         has_answers = any(covers(line.partition("\t")[0]) for line in self._unlinked())
         return bool(self.pages or has_aliases or has_answers or any(map(covers, graph.seeds)))
+
+    def copies(self) -> list[str]:
+        """The addresses outside the pattern that give one of its pages, and not a redirect to it."""
+        graph, found = self._graph, set()
+        with_aliases = (
+            {graph.aliases.nodes[row] for row in self._aliases.tolist()} if graph.aliases else set()
+        )
+        for id in with_aliases | set(np.intersect1d(self._nodes, graph.captured).tolist()):
+            if graph.node(id).merged:
+                copies = (each.url for each in graph.alias_rows(id) if each.reason in _COPIES)
+                found.update([graph.url(id), *copies])
+        return sorted(url for url in found if not self._pattern.covers(url))
 
     def carry_out(self, scratch: Path, settings: BuildSettings, progress: Progress) -> None:
         """Replace the snapshot, or remove it if nothing is left. The caller holds the build's lock."""

@@ -66,6 +66,9 @@ def notice(html, **options):
 REFUSALS = {
     "status 999": on_pages(Response(status=999)),
     "403": Response(status=403),
+    "451": Response(status=451),
+    "a script's warning": lambda request: notice(f"<b>Warning</b>: mysqli() in /www{request.path} on line 3"),
+    "a suspended account": Response(status=302, headers={"Location": "/cgi-sys/suspendedpage.cgi"}),
     "503": Response(status=503),
     "no answer": lambda request: None,
     "a bare page": notice("<h1>Back soon</h1>"),
@@ -88,7 +91,7 @@ def test_pages_stand_for_one_bad_round_and_lapse_in_the_second(web, crawl, site,
     assert page(crawl.workspace, f"{A}/3").read(0, 1)[0].content.startswith(b"<title>/3")
 
     web.links("http://b.test/", f"{A}/1")
-    crawl("http://b.test/", refresh=True)
+    assert crawl("http://b.test/", refresh=True).lapsed == len(PATHS)
     assert built(crawl).num_edges == 1
 
     web.route("a.test", healthy)

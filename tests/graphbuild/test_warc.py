@@ -79,7 +79,8 @@ def test_each_kind_of_record_has_its_place_in_the_graph(tmp_path, packing):
     }
     assert graph.node(graph.id("http://a.test/")).title == "หน้าแรก"
     assert (graph.num_edges, graph.id("http://a.test/old")) == (2, graph.id("http://a.test/"))
-    assert manifest.dropped == {"other_warc_records": 3, "revisits": 1}
+    assert manifest.dropped == {"other_warc_records": 3, "superseded_captures": 1}
+    assert graph.node(graph.id("a.test")).confirmed.startswith("2021")
 
 
 def chunked(body):

@@ -71,3 +71,13 @@ def test_the_command_builds_only_if_something_is_new(yongyai, tmp_path):
     assert "Built graph" in yongyai("add", "old.gz").stdout
     assert "Built graph" not in yongyai("add", "old.gz").stdout
     assert yongyai.json("stats")["rows"][0]["edges"] == 1
+
+
+def test_a_wrong_clock_in_what_is_added_does_not_outdate_our_own_pages(study, tmp_path):
+    dates = {"Ahead": 4_000_000_000, "Old": 1000}
+    write(
+        tmp_path / "old.gz", [page("http://b.test/", title=title, date=date) for title, date in dates.items()]
+    )
+    study.add(tmp_path / "old.gz")
+    study.build()
+    assert study.node("b.test")[0].title == "B"

@@ -60,6 +60,10 @@ def job(request, study, web, tmp_path):
     }[request.param]
 
 
+def titles(graph):
+    return {graph.node(id).title for id in range(graph.num_nodes)}
+
+
 def outcome(study):
     study.build(name="afterwards")
     pages = sorted(page.html for page in study.pages(graph="named"))
@@ -91,6 +95,8 @@ def test_a_kill_at_any_step_loses_nothing(study, job, web, tmp_path):
     for folder in copies.values():
         killed = Study(folder, web)
         assert others <= killed.edges("named") and killed.edges() and killed.status()
+        if killed.forgotten():
+            assert SECRETS[2] + " /hidden-path/1" not in titles(killed.graph(killed.build()))
         job(killed)
         assert outcome(killed) == expected
 

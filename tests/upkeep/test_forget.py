@@ -6,6 +6,7 @@ import pytest
 
 from crawler.storage import repository
 from graphbuild import Graph
+from tests.graphbuild.records import answer, write
 from tests.upkeep.studies import SECRETS, Study
 from yongyai import NotFoundError, YongyaiError
 
@@ -107,3 +108,13 @@ def test_the_command_asks_first(study, yongyai):
 def test_none_of_the_three_runs_beside_a_crawl(study, call):
     with repository.locked(study.folder), pytest.raises(YongyaiError, match="another crawler"):
         getattr(study, call[0])(*call[1:])
+
+
+def test_a_copy_under_another_address_is_named(web, tmp_path, capsys):
+    html = "<title>T</title><link rel=canonical href=/news/1><p>Text"
+    write(tmp_path / "old.gz", [answer(f"{X}/{path}", body=html) for path in ("news/1", "post-1")])
+    study = Study(tmp_path / "data", web)
+    study.add(tmp_path / "old.gz")
+    study.build()
+    study.forget("x.test/news")
+    assert f"{X}/post-1 is the same page and would stay" in capsys.readouterr().out

@@ -11,6 +11,7 @@ import yongyai.work.forget
 from api.settings import CompactSettings, Settings
 from api.text import printable
 from crawler.common.errors import UsageError, YongyaiError
+from crawler.journal import Journal
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue
 from yongyai.work.build import build, suggest_queries
@@ -36,6 +37,8 @@ def forget(workspace: Path, given: Mapping[str, Any]) -> None:
         patterns = yongyai.work.forget.forgotten(workspace)
         for pattern in patterns:
             TERMINAL.report(printable(pattern))
+        for pattern in map(str, Journal(workspace).unerased):
+            say(f"The removal of {pattern} was broken off; forget it again to finish.")
         if not patterns:
             say("Nothing is forgotten.")
     elif "lift" in given:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from shlex import quote
 
 from graphbuild.settings import BuildSettings
 from yongyai.work.console import Console, command, count, tally
@@ -11,6 +12,7 @@ from yongyai.work.console import Console, command, count, tally
 def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, console: Console) -> str:
     """Return the new snapshot's name."""
     import graphbuild.build  # It loads pyarrow, which a crawl can do without.
+    from crawler.journal import Journal
 
     started = time.monotonic()
     with console.status_line() as show:
@@ -44,6 +46,13 @@ def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, conso
         )
     if dropped := tally(manifest.dropped):
         console.report(f"Left out: {dropped}.")
+    if manifest.options.as_of or manifest.options.since:
+        console.report(
+            f"Queries now ask this graph of one period, until the next {command('build', workspace)}."
+        )
+    for pattern in Journal(workspace).unerased:
+        finishing = command(f"forget {quote(str(pattern))}", workspace)
+        console.say(f"The removal of {pattern} was broken off; {finishing} finishes it.")
     return manifest.name
 
 

@@ -116,7 +116,7 @@ def _show(
     for name, size in graphs.items():
         console.report(f"  Graph {name}: {_megabytes(size)}")
     console.report(f"  Stale cache: {_megabytes(cache_bytes)}")
-    history = f", and {count(dropped, 'old capture')}" if dropped else ""
+    history = f", and {count(dropped, 'old capture')} with the dates of old visits" if dropped else ""
     console.report(f"  {count(repeated, 'repeated answer')}{history}: {_megabytes(repository_bytes)}")
     if damaged := [path for path, saving in savings.items() if saving.is_damaged]:
         naming = command("build", workspace)

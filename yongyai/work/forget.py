@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 
@@ -13,7 +14,7 @@ from crawler.common import urls
 from crawler.common.errors import FormatError, NotFoundError, YongyaiError
 from crawler.common.patterns import Pattern
 from crawler.frontier import erasure
-from crawler.journal import Journal, Lifted
+from crawler.journal import Erased, Journal, Lifted
 from crawler.storage import repository
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue
@@ -51,12 +52,12 @@ def forget(workspace: Path, text: str, console: Console, agrees: Callable[[], bo
         if not agrees():
             return result
 
-        journal.forget(pattern)  # First, so that nothing brings them back, whatever becomes of the rest.
+        _clear_cache(workspace, shares)
+        journal.forget(pattern)  # From here on nothing brings them back, whatever becomes of the rest.
         catch_up(workspace, console)
         shares = list(
             site_files.shares_of(workspace, pattern)
         )  # The last crawl may have had visits to store.
-        _clear_cache(workspace, shares)
         for name in held:
             _excise(workspace, name, pattern, scratch / "forget", console)
         sites = (repository.site_of(workspace, share.path) for share in shares)
@@ -65,13 +66,16 @@ def forget(workspace: Path, text: str, console: Console, agrees: Callable[[], bo
             site_files.remove(share, pattern)
         erasure.erase(workspace, pattern)
         catch_up(workspace, console)
+        if not unreadable:
+            journal.note(Erased(pattern))
     if unreadable:
         raise YongyaiError(
             f"{pattern} is gone from all but {', '.join(unreadable)}, which cannot be read; "
             f"delete that under {workspace / catalogue.GRAPHS}"
         )
     lifting = command(f"forget {quote(str(pattern))} --lift", workspace)
-    console.report(f"Forgot {pattern}. Nothing will fetch or add it again, until {lifting}.")
+    done = f"Forgot {pattern}" if shares or held else f"Nothing of {pattern} was stored; check its spelling"
+    console.report(f"{done}. Nothing will fetch or add it again, until {lifting}.")
     console.report("Exports, copies and the files that you built or added from are as they were.")
     result.done = True
     return result
@@ -125,7 +129,11 @@ def _show(
     if len(pages) > _NAMED:
         console.report(f"  and {len(pages) - _NAMED:,} more")
     for name, number in held.items():
-        console.report(f"Graph {name} has {count(number, 'page')} of it, and would be made again.")
+        part = count(number, "page") if number else "addresses"
+        console.report(f"Graph {name} has {part} of it, and would be made again, or removed if that is all.")
+    with suppress(YongyaiError):
+        for url in Excision(Graph.open(workspace), pattern).copies()[:_NAMED]:
+            console.report(printable(f"{urls.readable(url)} is the same page and would stay; forget it too."))
     if pattern.prefix == "/" and not pattern.has_subdomains:
         subdomains = Pattern(pattern.host, has_subdomains=True)
         sites = filter(
@@ -152,3 +160,5 @@ def _excise(workspace: Path, name: str, pattern: Pattern, scratch: Path, console
         excision = Excision(Graph.open(workspace, name), pattern)
         excision.carry_out(scratch, settings, lambda stage, done, total: show(f"{name}: {stage}"))
     shutil.rmtree(scratch)
+    if name not in catalogue.names(workspace):
+        console.report(f"Graph {name} had nothing else, and is removed.")

@@ -70,10 +70,10 @@ def _totals(progress: Progress, elapsed_s: float) -> str:
 def _shortfall(workspace: Path, progress: Progress, sites: list[MissedSite]) -> Iterator[str]:
     """What the last round of refreshing did not get."""
     if sites:
-        yield (
-            f"{count(progress.missed, 'stored page')} could not be had in this round. Each keeps its links, "
-            "unless it was missed in the round before too:"
-        )
+        standing = f"{progress.missed - progress.lapsed:,} keep their links for this round"
+        lapsed = f"{progress.lapsed:,} were missed before too, and now give no links"
+        fates = "; ".join([standing] * (progress.missed > progress.lapsed) + [lapsed] * bool(progress.lapsed))
+        yield f"{count(progress.missed, 'stored page')} could not be had ({fates}):"
         for site in sites[:_NAMED_SEEDS]:
             yield printable(
                 f"  {readable_name(site.name)}, {count(site.pages, 'page')}: {words(site.reason)}."
@@ -83,7 +83,7 @@ def _shortfall(workspace: Path, progress: Progress, sites: list[MissedSite]) -> 
     if progress.unreached:
         yield (
             f"The round is not complete: {count(progress.unreached, 'stored URL')} could not be reached. "
-            f"{command('crawl', workspace)} tries those again, and the next refresh does too."
+            f"{command('crawl', workspace)} tries those again. With --refresh it begins a new round."
         )
 
 
