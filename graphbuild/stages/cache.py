@@ -88,9 +88,11 @@ class Cache:
         with replacing(self.folder / f"{entry.name}.entry", durable=False) as draft:
             draft.write_bytes(_crc_bytes(data) + data)
 
-    def holds(self, _index: int, candidate: tuple[ParsedBatch, list[int]]) -> bool:
-        """Check an entry against its tables, and against its inputs, which now have the sizes beside it."""
-        entry, sizes = candidate
+    def check(self, _index: int, candidates: list[tuple[ParsedBatch, list[int]]]) -> list[bool]:
+        return [self._holds(entry, sizes) for entry, sizes in candidates]
+
+    def _holds(self, entry: ParsedBatch, sizes: list[int]) -> bool:
+        """Check an entry against its tables, and against its inputs, which now have these sizes."""
         try:
             for source, size in zip(entry.sources, sizes, strict=True):
                 path = self.source_path(source)

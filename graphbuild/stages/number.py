@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 
 from crawler.common.errors import YongyaiError
 from graphbuild.snapshot.manifest import Options
-from graphbuild.stages.pointers import POINTER
+from graphbuild.stages.pointers import gather_pointers
 from graphbuild.stages.read import ScannedTable
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
 from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, Array
@@ -146,7 +146,7 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
         "text": text_numbers[gather_indices(tables, "text", into="texts")],
         "nofollow": gather(tables, "nofollow"),
         "texts": texts,
-        "pointers": _pointers(tables, ranks),
+        "pointers": gather_pointers(tables, ranks),
     }
     bundles.write(job.path("links", shard), [links])
 
@@ -163,18 +163,6 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
 
     bounds = [0, *(bisect_left(keys, cut, key=lambda key: key.as_py()) for cut in cuts), len(keys)]
     bundles.write(job.path("keys", shard), (for_range(*pair) for pair in pairwise(bounds)))
-
-
-def _pointers(tables: list[Bundle], ranks: Array) -> Array:
-    """Gather the tables' pointers, between the shard's keys and with the shard's rows."""
-    gathered, keys, rows = [], 0, 0
-    for table in tables:
-        pointers = table["pointers"].view(POINTER).copy()
-        pointers["from"], pointers["to"] = ranks[keys:][pointers["from"]], ranks[keys:][pointers["to"]]
-        pointers["capture"] += rows
-        gathered.append(pointers)
-        keys, rows = keys + len(table.strings("keys")), rows + len(table["source"])
-    return np.concatenate(gathered)
 
 
 def _number_range(job: Job, period: tuple[int, int], index: int, shards: int) -> _NumberedRange:

@@ -11,7 +11,8 @@ from crawler.common import urls
 from crawler.parse import obstacles
 from crawler.parse.page import Page
 from crawler.storage.capture import PERMANENT_REDIRECTS, REDIRECTS, Capture
-from graphbuild.storage.columns import AliasReason
+from graphbuild.storage.columns import AliasReason, Array
+from graphbuild.tasks.bundles import Bundle
 
 
 class Pointer(NamedTuple):
@@ -29,6 +30,18 @@ POINTER = np.dtype(
     [("from", "<u4"), ("to", "<u4"), ("capture", "<u4"), ("reason", "u1"), ("host", "<i8"), ("place", "<i8")]
     + [(name, "?") for name in Pointer._fields[3:]]
 )
+
+
+def gather_pointers(tables: list[Bundle], numbers: Array) -> Array:
+    """Gather the tables' pointers, between the `numbers` of their keys and with the gathered rows."""
+    gathered, keys, rows = [], 0, 0
+    for table in tables:
+        pointers = table["pointers"].view(POINTER).copy()
+        pointers["from"], pointers["to"] = numbers[keys:][pointers["from"]], numbers[keys:][pointers["to"]]
+        pointers["capture"] += rows
+        gathered.append(pointers)
+        keys, rows = keys + len(table.strings("keys")), rows + len(table["source"])
+    return np.concatenate(gathered)
 
 
 def pointer_of(capture: Capture, page: Page) -> tuple[str, Pointer] | None:

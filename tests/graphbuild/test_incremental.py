@@ -11,7 +11,7 @@ from crawler.storage import webbase
 from graphbuild import Graph
 from graphbuild.build import NothingToBuildError, TaskSizes, build
 from graphbuild.settings import BuildSettings
-from tests.graphbuild.records import page, write
+from tests.graphbuild.records import page, redirect, write
 
 DAY = 24 * 3600
 
@@ -26,9 +26,13 @@ def grow(workspace, chance, records):
     (workspace / "repository").mkdir(exist_ok=True)
     for _ in range(records):
         url, *links = (f"http://h{chance.randrange(3)}.test/{chance.randrange(6)}" for _ in range(4))
-        with (workspace / f"repository/{chance.randrange(8)}.gz").open("ab") as file:
-            capture = page(url, *((link, str(chance.random())) for link in links))
-            file.write(webbase.pack(capture).member(file.tell(), 0))
+        path = workspace / f"repository/{chance.randrange(8)}.gz"
+        append(path, page(url, *((link, str(chance.random())) for link in links)))
+
+
+def append(path, capture):
+    with path.open("ab") as file:
+        file.write(webbase.pack(capture).member(file.tell(), 0))
 
 
 def rebuild(workspace, inputs=()):
@@ -51,6 +55,19 @@ def test_no_record_is_parsed_twice(tmp_path, seed):
         assert rebuild(tmp_path) == records
     assert build(tmp_path, settings=BuildSettings(keep_query=True)).parsed == 0
     assert build(tmp_path, settings=BuildSettings(from_scratch=True)).parsed == 69
+
+
+def test_the_cache_does_not_grow_with_the_number_of_builds(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphbuild.stages.merge.MAX_SMALL", 2)
+    chance, parsed = random.Random(0), 0
+    for number in range(7):
+        grow(tmp_path, chance, 6)
+        append(
+            tmp_path / "repository/0.gz", redirect(f"http://h0.test/r{number}", f"http://h1.test/{number}")
+        )
+        parsed += build(tmp_path).parsed
+        assert len(list(tmp_path.glob("cache/parsed/*"))) <= 4
+    assert (parsed, rebuild(tmp_path)) == (49, 0)
 
 
 def flip(path):
