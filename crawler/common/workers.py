@@ -82,9 +82,35 @@ class Worker:
 
     def __init__(self, nicer: int, large_turn: "threading.Lock | None" = None) -> None:
         self._nicer, self._large_turn, self._closed = nicer, large_turn, False
+        self._in_use = threading.Lock()
         self._start()
 
     def run(self, task: Callable[[], T]) -> T:
+        try:
+            with self._in_use:
+                return self._run(task)
+        finally:
+            if self._closed:
+                self._close_descriptors()
+
+    def close(self) -> None:
+        self._closed = True
+        self._process.kill()
+        self._process.wait()
+        self._close_descriptors()
+
+    def _close_descriptors(self) -> None:
+        """Not under a running task, which does this as it ends. The garbage collector might take days."""
+        if self._in_use.acquire(blocking=False):
+            self._connection.close()
+            self._step.release()
+            if self._process.stdin:
+                self._process.stdin.close()
+            self._in_use.release()
+
+    def _run(self, task: Callable[[], T]) -> T:
+        if self._closed:
+            raise YongyaiError("the workers have been stopped")
         defeated: set[int] = set()
         unexplained = 0
         while True:
@@ -111,11 +137,6 @@ class Worker:
         if error:
             raise error
         return result
-
-    def close(self) -> None:
-        self._closed = True
-        self._process.kill()
-        self._process.wait()
 
     def _receive(self) -> bytes:
         if self._large_turn is None or not self._grows_large():

@@ -1,6 +1,8 @@
 """A snapshot's columns: flat little-endian files, mapped into memory. docs/formats.md describes each."""
 
+import ctypes
 import mmap
+import os
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
@@ -58,6 +60,11 @@ CONFIRMED_FILE = "confirmed.bin"
 # In place of an HTTP status: a link list names the address, robots.txt forbids it, or it gave no page.
 LISTED, FORBIDDEN, UNREACHED = 1000, 1001, 1002
 
+_MAP_FIXED = 0x10  # On Linux, macOS and the BSDs.
+_mmap = ctypes.CDLL(None, use_errno=True).mmap
+_mmap.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long
+_mmap.restype = ctypes.c_void_p
+
 
 class AliasReason(IntEnum):
     """Why an address is an alias. The first four hold one way, and the others both ways."""
@@ -72,10 +79,19 @@ class AliasReason(IntEnum):
 
 
 def map_file(path: Path) -> mmap.mmap | bytes:
-    if not path.stat().st_size:
-        return b""  # mmap refuses an empty file
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    """Map a file for reading, and keep no descriptor: a snapshot has some eighty files.
+
+    Before Python 3.13 and its `trackfd`, a file's `mmap` holds one. So the file is mapped over an anonymous
+    `mmap`, which then reads it and unmaps it as its own.
+    """
+    with path.open("rb", buffering=0) as file:
+        if not (size := os.fstat(file.fileno()).st_size):
+            return b""  # mmap refuses an empty file
+        mapped = mmap.mmap(-1, size, mmap.MAP_PRIVATE, mmap.PROT_READ)
+        address = np.frombuffer(mapped, np.uint8).ctypes.data
+        if _mmap(address, size, mmap.PROT_READ, mmap.MAP_SHARED | _MAP_FIXED, file.fileno(), 0) != address:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(path))
+    return mapped
 
 
 def map_column(path: Path, dtype: DTypeLike) -> Array:
