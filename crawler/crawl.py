@@ -26,7 +26,7 @@ from crawler.loop import allocator
 from crawler.loop.pipeline import Pipeline
 from crawler.loop.recovery import recover
 from crawler.loop.state import CrawlState
-from crawler.progress import Ending, Progress
+from crawler.progress import Ending, Leftover, Progress
 from crawler.reasons import Code, words
 from crawler.settings import COVERAGE, CrawlSettings
 from crawler.storage import repository
@@ -60,7 +60,7 @@ class Crawl:
         self._stopping: Ending | None = None
         self._ended: Ending | None = None
         self._obstacle = ""  # What keeps all requests back, if anything.
-        self._disk_is_short = False
+        self._disk_is_short = self._is_retry = False
         self._is_recovered = False  # Until then, nothing may be appended to a site's file.
         self._commit_at = self._review_at = 0.0
         self._look_ups = 0  # Under way. They may take long, and spend none of the page budget.
@@ -104,6 +104,14 @@ class Crawl:
         self._changes.append(partial(asyncio.to_thread, self._journal.note_seeds, seeds))
         self._queue_seeds(seeds)
 
+    def only_retry(self) -> None:
+        """Have `run` go on with what is queued: it begins no round, and gives failed URLs no new tries."""
+        self._is_retry = True
+
+    async def leftover(self) -> Leftover:
+        """Not while `run` is under way."""
+        return await asyncio.to_thread(self._state.leftover)
+
     def stop(self) -> None:
         """Make `run` drop the requests in flight, store what has arrived, and return."""
         self._stopping = "stopped"
@@ -132,7 +140,7 @@ class Crawl:
                     await self._pipeline.write_visits(self._state, all_of_them=True)
                 self._ended = ended
                 await self._commit()
-                await asyncio.to_thread(self._journal.note, Ended(ended, self.progress().unreached))
+                await asyncio.to_thread(self._note, Ended(ended, self.progress().unreached))
         finally:
             for task in self._tasks:
                 task.cancel()
@@ -154,7 +162,10 @@ class Crawl:
     def _begin(self) -> None:
         settings = {name: getattr(self._settings, name) for name in COVERAGE}
         settings["topic"] = self._settings.topic and Path(self._settings.topic).name
-        self._journal.note(Began(release(), settings, new_round=self._state.begin()))
+        self._note(Began(release(), settings, new_round=self._state.begin(is_retry=self._is_retry)))
+
+    def _note(self, event: Began | Ended) -> None:
+        (self._journal.note_if_changed if self._is_retry else self._journal.note)(event)
 
     async def _recover(self) -> None:
         self._obstacle = "checking the repository"

@@ -101,6 +101,13 @@ class Journal:
             os.fsync(file.fileno())
         self._length += len(line)
 
+    def note_if_changed(self, event: Began | Ended) -> None:
+        """Note a retry's event, unless it only repeats the last of its kind. Retries may go on for years."""
+        kinds = (Began,) if isinstance(event, Began) else (Began, Ended)  # A beginning needs its end.
+        last = next((each for each in reversed(self.events) if isinstance(each, kinds)), None)
+        if last is None or _gist(last) != _gist(event):
+            self.note(event)
+
     def note_seeds(self, seeds: Iterable[str]) -> None:
         known, forgotten = set(self.seeds), self.forgotten
         if new := [
@@ -147,6 +154,12 @@ def release() -> str:
     from importlib.metadata import version  # Too slow to load for every command.
 
     return version("yongyai")
+
+
+def _gist(event: Began | Ended) -> bytes:
+    """As it is stored, so that an event which was read back compares equal."""
+    facts = (event.release, event.settings) if isinstance(event, Began) else (event.ending, event.unreached)
+    return msgspec.json.encode(facts)
 
 
 def _from_database(workspace: Path) -> list[Event]:

@@ -38,6 +38,14 @@ class Progress(msgspec.Struct):
     unreached: int = 0  # Stored URLs that it has left queued, since their sites or our network were down.
 
 
+class Leftover(msgspec.Struct):
+    """What a later run could still do."""
+
+    # For each site that is parked for its trouble: the Unix time until which it is to be left alone, if any.
+    resume_at: list[float | None] = []
+    round_reached_nothing: bool = False  # And that was taken for our fault, so no page was missed.
+
+
 def outcome_of(state: int, reason: Reason) -> Outcome:
     """The frontier calls a 404 fetched, as its answer is stored. Whoever wanted the page would not."""
     if state == State.SKIPPED or reason in _WRONG_GUESSES:

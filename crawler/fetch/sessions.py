@@ -23,7 +23,7 @@ _RESERVED_DESCRIPTORS = 96  # For site files, workers and the database.
 class Sessions:
     def __init__(self, settings: CrawlSettings, resolver: Resolver) -> None:
         self._settings, self._resolver = settings, resolver
-        descriptors = max(_raise_descriptor_limit() - _RESERVED_DESCRIPTORS, 4)
+        descriptors = max(raise_descriptor_limit() - _RESERVED_DESCRIPTORS, 4)
         # A request may hold two: its socket, and a file for a large body.
         self.concurrency = min(settings.concurrency, descriptors // 3)
         # aiohttp does not bound idle connections, so only so many origins may keep theirs.
@@ -92,7 +92,7 @@ def _user_agent(contact: str | None) -> str:
     return f"{product} (+{quote(contact.strip(), safe=' @:/?=&+,%')})" if contact else product
 
 
-def _raise_descriptor_limit() -> int:
+def raise_descriptor_limit() -> int:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 10_240 if hard == resource.RLIM_INFINITY else min(hard, 32_768)
     if soft == resource.RLIM_INFINITY or soft >= wanted:

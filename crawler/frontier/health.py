@@ -2,6 +2,7 @@
 
 import calendar
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate
@@ -103,6 +104,14 @@ class Health:
     def forgive(self) -> None:
         self._streaks.clear()
         self.dead_origins.clear()
+
+
+def resume_times(sites: Iterable[Site]) -> list[float | None]:
+    """See `Leftover`. A pause that is short enough to be our own back-off is no such time."""
+    soon = time.time() + MAX_WAIT_S / 2
+    parked = (site for site in sites if site.queued and site.parked not in ("", Code.PRIVATE_ADDRESS))
+    troubled = (site for site in parked if site.parked in (site.trouble, Code.BLOCKED, Code.PAUSE))
+    return [site.resume_at if site.resume_at > soon else None for site in troubled]
 
 
 def trouble_with(answer: Capture | Failure, *, for_robots: bool) -> Reason:

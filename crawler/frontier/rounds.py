@@ -47,6 +47,7 @@ class Rounds:
         self.current = self._facts.get("round", Round, Round())
         self._unstored = Counter(dict(db.execute("SELECT site, count(*) FROM visits GROUP BY site")))
         self._least_batch = 1
+        self.is_retried = False
 
     def begin(self) -> None:
         self.current = Round(self.current.number + 1, int(time.time()), is_open=True)
@@ -59,6 +60,11 @@ class Rounds:
                 site.resume_at = 0  # It gets one try, and is left alone again if it refuses that.
             else:
                 site.refusals = 0
+
+    def retry(self) -> None:
+        """Go on with a round that has ended. One that reached nothing is open again, as it was never done."""
+        self.is_retried = True
+        self.current.is_open |= self.reached_nothing()
 
     def queue_more(self, budget: int) -> bool:
         """Queue the URLs that have gone longest without a visit, as many as any budget allows."""
@@ -78,6 +84,9 @@ class Rounds:
                     self.miss(entry, site.trouble)
                     self._queues.update(entry)
         self.count_unreached()
+
+    def reached_nothing(self) -> bool:
+        return self.current.unreached > 0 and not self.current.spent and not self.count_misses()
 
     def count_unreached(self) -> None:
         self.current.unreached = self._queues.count_queued_answered()

@@ -76,6 +76,7 @@ class CrawlState:
             self._aliases,
             self._rounds,
         )
+        self.progress, self.leftover = self._tally.progress, self._tally.leftover
         self._refreshing, self._budget = settings.refresh, settings.max_pages
         self._paused_at = time.monotonic()
         self.last_ending = cast("Ending | None", self._facts.get("ended", str, "") or None)
@@ -91,14 +92,17 @@ class CrawlState:
         known = set(self._queues.roots())
         return [seed for seed in seeds if seed not in known]
 
-    def begin(self) -> bool:
+    def begin(self, *, is_retry: bool) -> bool:
         """Start the run, once recovery is done. Tell whether it begins a round of refreshing."""
         self._tally.begin()
         # What was skipped is judged again, since the settings may have changed. What failed gets new tries
         # after a run that finished, but not after a crash.
-        self._queues.requeue_set_aside(failed_too=self.last_ending == "finished")
+        if not is_retry:
+            self._queues.requeue_set_aside(failed_too=self.last_ending == "finished")
+        elif self._refreshing:
+            self._rounds.retry()
         self._facts.set("ended", "")
-        if is_new_round := self._refreshing and not self._rounds.current.is_open:
+        if is_new_round := self._refreshing and not (is_retry or self._rounds.current.is_open):
             self._robots.expire()
             self._aliases.forget_contents()
             self._rounds.begin()
@@ -216,9 +220,6 @@ class CrawlState:
     def pages_spent(self) -> int:
         """What counts against the page budget."""
         return self._rounds.current.spent if self._refreshing else self._sites.pages
-
-    def progress(self) -> Progress:
-        return self._tally.progress()
 
     def save(self, progress: Callable[[], Progress]) -> None:
         """Write what is held in memory. The caller commits."""

@@ -3,11 +3,12 @@
 import time
 from collections import Counter
 
+from crawler.frontier.health import resume_times
 from crawler.frontier.queues import Entry, Queues
 from crawler.frontier.rounds import Rounds
 from crawler.frontier.sites import Site, Sites
 from crawler.parse.parsed import ParsedCapture
-from crawler.progress import Outcome, Progress, in_words, outcome_of
+from crawler.progress import Leftover, Outcome, Progress, in_words, outcome_of
 from crawler.reasons import Code
 from crawler.storage.capture import REDIRECTS
 
@@ -30,7 +31,7 @@ class Tally:
         current = self._rounds.current
         is_of_this_run = bool(entry.date and entry.date >= (self._began_at or 0))
         is_repeat = bool(entry.attempts and is_of_this_run and entry.round == current.number)
-        if current.is_open and self._rounds.holds(parsed.capture.date):
+        if (current.is_open or self._rounds.is_retried) and self._rounds.holds(parsed.capture.date):
             current.spent += not is_repeat
         if self._began_at is not None:
             if is_repeat and entry.status is not None:
@@ -51,6 +52,9 @@ class Tally:
         else:
             site.sitemaps += is_new
             site.listed |= bool(parsed.links or parsed.sitemaps)
+
+    def leftover(self) -> Leftover:
+        return Leftover(resume_times(self._sites), self._rounds.reached_nothing())
 
     def progress(self) -> Progress:
         def reasons(*wanted: Outcome) -> dict[str, int]:
