@@ -44,6 +44,7 @@ def build(
     sizes: TaskSizes = TaskSizes(),  # noqa: B008
     *,
     interim: bool = False,
+    automatic: bool = False,
 ) -> Manifest:
     """Build a snapshot of `inputs`, or of the workspace's repository, and make it the current one.
 
@@ -83,6 +84,7 @@ def build(
             name=name,
             created=f"{now:%Y-%m-%dT%H:%M:%SZ}",
             interim=interim,
+            automatic=automatic,
             options=options,
             provenance=provenance,
             counts=sized.counts,

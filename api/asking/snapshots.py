@@ -2,9 +2,10 @@
 
 import os
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-from crawler.common.errors import NotFoundError
+from crawler.common.errors import NotFoundError, YongyaiError
 from graphbuild import Graph
 from graphbuild.snapshot.catalogue import CURRENT, GRAPHS, names
 
@@ -18,31 +19,65 @@ class NoGraphError(NotFoundError):
     code = "no_graph"
 
 
+@dataclass(slots=True)
+class _Kept:
+    graph: Graph
+    identity: object
+    checked_at: float
+    used_at: float
+
+
 class Snapshots:
+    """Threads may share one."""
+
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
         self._graphs = str(workspace / GRAPHS)
-        self._open: dict[str, tuple[object, float, Graph]] = {}
+        self._kept: dict[str, _Kept] = {}
 
     def get(self, name: str | None = None) -> Graph:
-        """The named snapshot, or the newest. One `stat` a call notices a new build at once."""
-        key = name or CURRENT
-        identity = self._identity(key)
-        known, checked_at, graph = self._open.pop(key, (None, 0.0, None))
-        if graph is not None and (now := time.monotonic()) >= checked_at + RECHECK_S:
-            checked_at, graph = now, None if graph.is_stale() else graph
-        if graph is None or known != identity:
-            graph = self._load(name)
-        self._open[key] = identity, checked_at, graph
-        if len(self._open) > MAX_OPEN:
-            del self._open[next(iter(self._open))]  # The least recently used.
-        return graph
+        """The named snapshot, or the newest. Opening it may mean hashing gigabytes."""
+        return self.if_open(name) or self._open(name)
+
+    def if_open(self, name: str | None = None) -> Graph | None:
+        """One `stat` a call notices a new build at once."""
+        key, now = name or CURRENT, time.monotonic()
+        kept = self._kept.get(key)
+        if kept is None or kept.identity != self._identity(key):
+            return None
+        if now >= kept.checked_at + RECHECK_S:
+            if kept.graph.is_stale():
+                return None
+            kept.checked_at = now
+        kept.used_at = now
+        return kept.graph
 
     def close_removed(self) -> None:
-        """Let go of snapshots that were deleted, whose disk space an open map would hold."""
-        for key, (*_, graph) in list(self._open.items()):
-            if not graph.folder.exists():
-                self._open.pop(key, None)
+        """Let go of snapshots that were deleted or replaced, whose disk space an open map would hold."""
+        for key, kept in self._kept.copy().items():
+            if kept.identity != self._identity(key) or not kept.graph.folder.exists():
+                self._kept.pop(key, None)
+
+    def _open(self, name: str | None) -> Graph:
+        key = name or CURRENT
+        self._kept.pop(key, None)
+        # If `forget` or a build swaps the folder meanwhile, neither the graph nor an error can be trusted.
+        while True:
+            identity = self._identity(key)
+            try:
+                graph = self._load(name)
+            except (YongyaiError, OSError, ValueError, TypeError):
+                if self._identity(key) == identity:
+                    raise
+            else:
+                if self._identity(key) == identity:
+                    break
+        now = time.monotonic()
+        self._kept[key] = _Kept(graph, identity, now, now)
+        by_last_use = sorted(self._kept.copy().items(), key=lambda item: item[1].used_at)
+        for unused, _ in by_last_use[:-MAX_OPEN]:
+            self._kept.pop(unused, None)
+        return graph
 
     def _identity(self, name: str) -> object:
         try:
@@ -53,8 +88,12 @@ class Snapshots:
 
     def _load(self, name: str | None) -> Graph:
         try:
-            return Graph.open(self.workspace, name)
+            graph = Graph.open(self.workspace, name)
         except NotFoundError as error:
             if names(self.workspace) or name:
                 raise
             raise NoGraphError(f"{error}, or name another workspace with -d") from None
+        # Later, the folder may be another snapshot's.
+        graph.level("host")
+        graph.level("domain")
+        return graph

@@ -1,5 +1,6 @@
 """Snapshots, to be listed and taken away."""
 
+import asyncio
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -17,6 +18,7 @@ from graphbuild.snapshot.catalogue import locate, names
 from graphbuild.snapshot.manifest import MANIFEST, File, read_manifest
 
 _INPUTS = "inputs.json"
+_CHUNK_BYTES = 64 << 10  # About what a download that is not being read holds in memory.
 
 
 class Snapshot(msgspec.Struct):
@@ -45,14 +47,15 @@ def graphs(workspace: Path) -> Rows[Snapshot]:
     return Rows.of(sorted(rows, key=lambda row: (row.created, row.current), reverse=True))
 
 
-def download(request: web.BaseRequest, graph: Graph, name: str) -> web.StreamResponse:
+async def download(request: web.BaseRequest, graph: Graph, name: str) -> web.StreamResponse:
     if name in (MANIFEST, _INPUTS):
-        return web.Response(body=_descriptions(graph)[name], headers=JSON)
+        descriptions = await asyncio.to_thread(_descriptions, graph)
+        return web.Response(body=descriptions[name], headers=JSON)
     if name not in graph.manifest.files:
         raise NotFoundError(f"graph {graph.name} has no such file; its {MANIFEST} lists them")
     _check_range(request, graph.manifest.files[name].size)
     headers = INERT | {"Content-Type": "application/octet-stream"}
-    return web.FileResponse(graph.folder / name, headers=headers)
+    return web.FileResponse(graph.folder / name, _CHUNK_BYTES, headers=headers)
 
 
 @keep_last(4)

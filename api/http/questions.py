@@ -12,6 +12,7 @@ from api.asking.query import MAX_LIMIT, Answer, Query, Question
 from api.asking.snapshots import Snapshots
 from api.http.downloads import graphs
 from api.http.errors import INERT, JSON, public
+from api.http.opening import Opener
 from api.http.requests import request_values
 from api.http.slow import SlowWork
 from api.values import convert
@@ -26,7 +27,7 @@ PRIVATE = ("why", "page")
 class Answerer:
     def __init__(self, snapshots: Snapshots) -> None:
         self._snapshots = snapshots
-        self.slow = SlowWork()
+        self.opener, self.slow = Opener(snapshots), SlowWork()
 
     async def respond(self, question: Question, request: web.BaseRequest) -> web.Response:
         values = await request_values(request, question.parameters)
@@ -49,10 +50,11 @@ class Answerer:
         given: Any = convert(values, question.parameters)
         if not 1 <= given.limit <= MAX_LIMIT:
             raise UsageError(f"`limit` must be from 1 to {MAX_LIMIT}; pass `next` as `cursor` for more rows")
-        answer = question.prepare(self._snapshots, given)
+        answer = await self.opener.call(lambda snapshots: question.prepare(snapshots, given))
         if isinstance(question, Query) and not question.is_slow(given):
             return use(answer())
-        return await self.slow.run(question.name, lambda: use(answer()))
+        # Choose again when its turn comes, since `forget` may have replaced the snapshot by then.
+        return await self.slow.run(question.name, lambda: use(question.prepare(self._snapshots, given)()))
 
 
 def _json(answer: Answer) -> web.Response:

@@ -1,5 +1,6 @@
 """From a request to its response."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property, partial
@@ -12,6 +13,7 @@ from aiohttp import web
 from api.explorer import views
 from api.http import metrics, openapi
 from api.http.access import PREFLIGHT, Access, authorize, token
+from api.http.clients import Clients
 from api.http.control import COMMANDS, Command
 from api.http.downloads import download
 from api.http.errors import INERT, JSON, HttpError, public
@@ -34,8 +36,8 @@ class Route(NamedTuple):
 
 
 class Routes:
-    def __init__(self, service: Service, settings: ServeSettings) -> None:
-        self._service, self._access = service, Access(settings)
+    def __init__(self, service: Service, settings: ServeSettings, clients: Clients) -> None:
+        self._service, self._access, self._clients = service, Access(settings), clients
         self._answerer, self._metrics = Answerer(service.snapshots), metrics.Metrics()
         with suppress(OSError):  # A workspace that is read-only can still be asked.
             token(service.workspace)
@@ -95,8 +97,9 @@ class Routes:
         return NotFoundError(f"there is no such route; {suggest(request.path, self._routes)}")
 
     async def _download(self, request: web.BaseRequest) -> web.StreamResponse:
-        graph, _, file = request.path.removeprefix(_FILES).partition("/")
-        return download(request, self._service.snapshots.get(graph), file)
+        name, _, file = request.path.removeprefix(_FILES).partition("/")
+        graph = await self._answerer.opener.call(lambda snapshots: snapshots.get(name))
+        return await download(request, graph, file)
 
     async def _obey(self, command: Command, request: web.BaseRequest) -> web.Response:
         given = convert(await request_values(request, command.parameters), command.parameters)
@@ -114,7 +117,10 @@ class Routes:
         return msgspec.json.encode(openapi.document(self._access.root))
 
     async def _measure(self, _: web.BaseRequest) -> web.Response:
-        text = "".join(self._metrics.lines(self._service, self._answerer.slow))
+        levels = await asyncio.to_thread(metrics.of_graph, self._service.workspace)
+        levels |= metrics.of_server(self._answerer.slow, self._clients)
+        levels |= metrics.of_service(self._service.state())
+        text = "".join(self._metrics.lines(levels))
         return web.Response(body=text.encode(), headers=INERT | {"Content-Type": metrics.CONTENT_TYPE})
 
 

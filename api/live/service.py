@@ -1,23 +1,23 @@
 """The live service: a crawl and its rebuilds, on the event loop that answers queries."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 import msgspec
 
 from api.asking.snapshots import Snapshots
+from api.live.clock import BackOff, RefreshClock
 from api.live.rebuilds import Rebuilds
 from api.workspace.demo_mark import refuse_demo
 from api.workspace.plan import TICK_S, Plan, watch
 from crawler.common.errors import YongyaiError
 from crawler.crawl import Crawl
-from crawler.progress import Progress
+from crawler.progress import Leftover, Progress
 
-_RETRY_S = 60  # After a crawl has failed or lost the network.
+FIRST_RETRY_S = 60.0  # After a crawl has failed, or has left a site parked.
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,9 @@ class ServiceState(msgspec.Struct):
     builds: int
     last_build_s: float | None
     error: str  # Why the last crawl or build failed, if it did.
+    parked_sites: int = 0  # Those that the last run left parked for their trouble.
+    retry_at: float | None = None  # When the crawl will next be tried. This and the next are Unix times.
+    last_round_at: float | None = None  # When the last round that counted as done ended.
 
 
 class Service:
@@ -43,7 +46,12 @@ class Service:
         self._rebuilds = Rebuilds(plan.workspace, plan.build)
         self._seeds: list[str] = []  # Kept until a run that began with them has saved them.
         self._crawl_at: float | None = None  # When to start the crawler, by `time.monotonic`.
-        self._refreshing = plan.crawl.refresh
+        self._clock, self._back_off = RefreshClock(plan.workspace), BackOff(FIRST_RETRY_S)
+        self._owes_round = plan.crawl.refresh  # A round is due, or under way and not yet done.
+        self._is_retry = False  # The next run only goes on with what the last one left.
+        self._in_round = False  # What the last run left belongs to a round.
+        self._has_finished = False  # Some run has come to its end.
+        self._parked_sites = 0
         self._paused = self._stopping = False
         self._crawl: Crawl | None = None
         self._progress: Progress | None = None
@@ -53,7 +61,7 @@ class Service:
     def add_seeds(self, addresses: Sequence[str]) -> None:
         refuse_demo(self.workspace)
         self._seeds += addresses
-        self._crawl_at = 0
+        self._crawl_now()
         if self._crawl:
             self._crawl.add_seeds(addresses)
 
@@ -63,7 +71,8 @@ class Service:
 
     def resume(self) -> None:
         refuse_demo(self.workspace)
-        self._paused, self._crawl_at = False, 0
+        self._paused = False
+        self._crawl_now()
 
     def request_build(self) -> None:
         self._rebuilds.request()
@@ -74,14 +83,24 @@ class Service:
 
     def state(self) -> ServiceState:
         builds, progress = self._rebuilds, self._crawl.progress() if self._crawl else self._progress
-        crawling = self._crawl is not None
-        error = self._error or builds.error
         return ServiceState(
-            progress, crawling, self._paused, builds.running, builds.count, builds.last_s, error
+            crawl=progress,
+            crawling=self._crawl is not None,
+            paused=self._paused,
+            building=builds.running,
+            builds=builds.count,
+            last_build_s=builds.last_s,
+            error=self._error or builds.error,
+            parked_sites=self._parked_sites,
+            retry_at=time.time() + self._crawl_at - time.monotonic() if self._crawl_at else None,
+            last_round_at=self._clock.last_round_at,
         )
 
     async def run(self) -> None:
         """Work until `stop`. A failure is shown in `state` and tried again, since queries must go on."""
+        self._check_refresh()
+        if self._crawl_at is None:  # Or else the end of the crawl sees to that.
+            await self._rebuilds.catch_up()
         tasks = [asyncio.create_task(work) for work in (self._keep_crawling(), self._keep_building())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
@@ -93,9 +112,9 @@ class Service:
 
     async def _keep_building(self) -> None:
         while True:
-            in_this_run = self._crawl.progress().new_pages if self._crawl else 0
+            in_this_run = _good_answers(self._crawl.progress()) if self._crawl else 0
             await self._rebuilds.step(self._fetched + in_this_run)
-            self.snapshots.close_removed()
+            await asyncio.to_thread(self.snapshots.close_removed)  # Freeing a large file takes time.
             await asyncio.sleep(TICK_S)
 
     async def _keep_crawling(self) -> None:
@@ -116,49 +135,99 @@ class Service:
         try:
             await self._crawl_once()
         except Exception as error:  # Even after a bug, queries must go on.
-            self._error, self._crawl_at = str(error), time.monotonic() + _RETRY_S
-            log.error("The crawl stopped: %s", error, exc_info=not isinstance(error, YongyaiError | OSError))
+            if str(error) != self._error:
+                is_bug = not isinstance(error, YongyaiError | OSError)
+                log.error("The crawl stopped: %s", error, exc_info=is_bug)
+            self._error = str(error)
+            self._wait(self._back_off.next_s())
+        gc.collect()  # A crawl's state is large and has cycles, and an idle server would hardly ever collect.
 
     async def _crawl_once(self) -> None:
-        self._crawl_at, self._error, refreshing = None, "", self._refreshing
-        async with self.plan.open(refresh=refreshing) as crawl:
+        owes_round, is_retry, before = self._owes_round, self._is_retry, self._progress
+        in_round = self._in_round = owes_round or (is_retry and self._in_round)
+        self._crawl_at = None
+        async with self.plan.open(refresh=in_round) as crawl:
+            # A second round would count a page as missed twice, so one that failed is gone on with.
+            if is_retry or (owes_round and (await crawl.leftover()).round_reached_nothing):
+                crawl.only_retry()
             given = len(self._seeds)
             crawl.add_seeds(self._seeds)
             self._crawl = crawl
             try:
-                progress = await watch(crawl, lambda: self._steer_crawl(refreshing))
+                progress = await watch(crawl, lambda: self._steer_crawl(owes_round))
             finally:
                 self._crawl, self._progress = None, crawl.progress()
-                self._fetched += self._progress.new_pages
+                self._fetched += _good_answers(self._progress)
+            leftover = await crawl.leftover()
         del self._seeds[:given]
+        if progress.ended == "stopped":
+            return
+
+        parked_before, self._parked_sites = self._parked_sites, len(leftover.resume_at)
+        # A page that is missed may lapse, and a site that is no longer parked may have forbidden its pages.
+        has_news = (
+            not is_retry
+            or _good_answers(progress) > 0
+            or self._parked_sites < parked_before
+            or (before is not None and progress.missed != before.missed)
+        )
+        if has_news:
+            self._back_off.reset()
+        self._is_retry = (
+            self._crawl_at is None
+        )  # Unless a command or the clock has asked for a run meanwhile.
         if progress.ended == "offline":
             raise YongyaiError("the network is down")
-        if progress.ended != "stopped":
+        if has_news or not self._has_finished:
             self._rebuilds.finish()
-            if refreshing:
-                self._refreshing = False
-                self._refresh_clock.touch()
+        self._has_finished = True
+        if owes_round and leftover.round_reached_nothing:
+            raise YongyaiError("the round reached no site; check the network and any proxy")
+        self._error = ""
+        if owes_round:
+            self._owes_round = False
+            self._clock.note_round()
+        self._plan_retry(progress, leftover)
 
-    def _steer_crawl(self, is_refresh: bool) -> None:
+    def _plan_retry(self, progress: Progress, leftover: Leftover) -> None:
+        waits_s = [at - time.time() for at in leftover.resume_at if at is not None]
+        if progress.ended == "budget":
+            waits_s = []
+        # An earlier process's round has a budget of its own, which may not be spent.
+        left_by_a_round = progress.unreached > 0 and not self._in_round
+        self._in_round |= left_by_a_round
+        if left_by_a_round or (progress.ended != "budget" and None in leftover.resume_at):
+            waits_s.append(self._back_off.next_s())
+        if waits_s:
+            self._wait(min(waits_s))
+
+    def _wait(self, wait_s: float) -> None:
+        if self._crawl_at is None:
+            self._crawl_at = time.monotonic() + wait_s
+
+    def _crawl_now(self) -> None:
+        self._crawl_at, self._is_retry = 0, False
+
+    def _steer_crawl(self, is_round: bool) -> None:
         self._check_refresh()
+        if self._error and self._crawl and _good_answers(self._crawl.progress()):
+            self._error = ""
         # A refresh that falls due takes over this run's queue, so stopping for it loses nothing.
-        if self._paused or self._stopping or (self._refreshing and not is_refresh):
+        if self._paused or self._stopping or (self._owes_round and not is_round):
             self._stop_crawl()
 
-    @property
-    def _refresh_clock(self) -> Path:
-        """An empty file, last modified when the last round ended."""
-        return self.workspace / "refreshed"
-
     def _check_refresh(self) -> None:
-        if self._refresh_every_s is None or self._refreshing or not (self.workspace / "repository").is_dir():
+        if self._refresh_every_s is None or self._owes_round or not (self.workspace / "repository").is_dir():
             return
-        with suppress(OSError):
-            if not self._refresh_clock.exists():
-                self._refresh_clock.touch()
-            if time.time() >= self._refresh_clock.stat().st_mtime + self._refresh_every_s:
-                self._refreshing, self._crawl_at = True, 0
+        if self._clock.has_run(self._refresh_every_s):
+            self._owes_round = True
+            self._crawl_now()
 
     def _stop_crawl(self) -> None:
         if self._crawl:
             self._crawl.stop()
+
+
+def _good_answers(progress: Progress) -> int:
+    """Errors are left out, or a site that refuses each retry would cause a build each time."""
+    return progress.new_pages - progress.new_errors

@@ -119,27 +119,46 @@ def superseded(workspace: Path, keep: int, *, named_too: bool) -> list[str]:
     return [name for name in candidates[keep:] if name != newest(workspace)]
 
 
-def prune_interim(workspace: Path, keep: int) -> None:
-    """Remove the live service's interim snapshots but the newest. The current one always stays."""
-    found = _newest_first(workspace)
-    interim = [name for name, manifest in found.items() if manifest.interim and not _is_named(name, manifest)]
-    for name in interim[keep:]:
-        if name != newest(workspace):
-            _discard(workspace / GRAPHS / name)
+def prune(workspace: Path, *, interim: int, automatic: int) -> None:
+    """Keep so many of each kind that the live service makes. The current one and renamed ones always stay."""
+    with building(workspace):
+        unnamed = {name: each for name, each in _newest_first(workspace).items() if not _is_named(name, each)}
+        passing = [name for name, each in unnamed.items() if each.interim]
+        lasting = [name for name, each in unnamed.items() if each.automatic and not each.interim]
+        for name in passing[interim:] + lasting[automatic:]:
+            if name != newest(workspace):
+                _discard(workspace / GRAPHS / name)
 
 
-def is_up_to_date(workspace: Path) -> bool:
-    """Whether the current snapshot is one that stays, and has all of the repository."""
+def follows_repository(workspace: Path) -> bool:
+    """Whether the current snapshot, if there is one, was built from the repository as it then was."""
+    if newest(workspace) is None:
+        return True
     with suppress(YongyaiError, OSError, msgspec.DecodeError):
-        folder = locate(workspace)
-        manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
-        built = msgspec.json.decode((folder / "inputs.json").read_bytes(), type=list[Input])
-        stored = [file.stat().st_size for file in repository.site_files(workspace)]
+        manifest, inputs = _current(workspace)
+        is_of_a_period = manifest.options.as_of or manifest.options.since
+        return not is_of_a_period and all(file.path.startswith("repository/") for file in inputs)
+    return False
+
+
+def is_up_to_date(workspace: Path, *, keep_query: bool | None = None, compress: bool | None = None) -> bool:
+    """Whether the current snapshot is one that stays, has all of the repository, and has these options."""
+    with suppress(YongyaiError, OSError, msgspec.DecodeError):
+        manifest, inputs = _current(workspace)
+        options, stored = manifest.options, repository.site_files(workspace)
         return (
-            not (manifest.interim or manifest.options.as_of or manifest.options.since)
-            and [file.size for file in built] == stored
+            not (manifest.interim or options.as_of or options.since)
+            and keep_query in (None, options.keep_query)
+            and compress in (None, options.compress)
+            and [file.size for file in inputs] == [file.stat().st_size for file in stored]
         )
     return False
+
+
+def _current(workspace: Path) -> tuple[Manifest, list[Input]]:
+    folder = locate(workspace)
+    manifest = read_json(folder / MANIFEST, Manifest, "", FORMAT)
+    return manifest, msgspec.json.decode((folder / "inputs.json").read_bytes(), type=list[Input])
 
 
 def _newest_first(workspace: Path) -> dict[str, Manifest]:

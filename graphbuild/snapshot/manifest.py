@@ -100,7 +100,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
     created: str  # ISO 8601, UTC
-    interim: bool = False  # the live service will remove it
+    interim: bool = False  # the live service will soon remove it
+    automatic: bool = False  # the live service built it unasked, and keeps only so many of those
     options: Options
     provenance: Provenance = Provenance()  # Format 1 has none.
     counts: Counts

@@ -1,21 +1,17 @@
 """`serve` that crawls and rebuilds."""
 
-import asyncio
 import json
 import signal
 import time
-from contextlib import asynccontextmanager
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from api.live.service import Service
-from api.workspace.plan import Plan
-from crawler.settings import CrawlSettings
 from graphbuild import Graph
 from graphbuild.build import build
-from graphbuild.snapshot.catalogue import names, prune_interim
+from graphbuild.snapshot.catalogue import names, prune
+from tests.api.standing import running, until
 from tests.graphbuild.records import page, write
 from tests.support.web import links_response
 
@@ -24,23 +20,6 @@ A = "http://a.test"
 
 def chain(request):
     return links_response(f"/{int(request.path.strip('/') or 0) + 1}")
-
-
-async def until(condition):
-    async with asyncio.timeout(90):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(0.05)
-
-
-@asynccontextmanager
-async def running(workspace, web, **options):
-    service = Service(Plan(workspace, CrawlSettings(proxy=web.proxy, delay=0)), **options)
-    task = asyncio.create_task(service.run())
-    try:
-        yield service
-    finally:
-        service.stop()
-        await task
 
 
 def test_one_command_crawls_rebuilds_and_answers_throughout(web, yongyai):
@@ -98,12 +77,13 @@ async def test_a_failed_build_is_reported_and_the_service_goes_on(web, tmp_path)
         await until(lambda: service.state().builds and not service.state().error)
 
 
-def test_only_superseded_interim_snapshots_are_pruned(tmp_path):
+def test_only_the_services_own_superseded_snapshots_are_pruned(tmp_path):
     write(tmp_path / "repository/a.gz", [page(f"{A}/", "/1")])
-    lasting, renamed, _, newest = (build(tmp_path, interim=number > 0).name for number in range(4))
+    kinds = [{}, *[{"automatic": True}] * 3, *[{"automatic": True, "interim": True}] * 2]
+    asked_for, renamed, _, lasting, _, newest = (build(tmp_path, **kind).name for kind in kinds)
     (tmp_path / "graphs" / renamed).rename(tmp_path / "graphs/mine")
-    prune_interim(tmp_path, keep=1)
-    assert set(names(tmp_path)) == {lasting, "mine", newest}
+    prune(tmp_path, interim=1, automatic=1)
+    assert set(names(tmp_path)) == {asked_for, "mine", lasting, newest}
 
 
 @pytest.mark.parametrize("period", ["30", "0d"])

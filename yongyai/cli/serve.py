@@ -1,5 +1,6 @@
 """`yongyai serve`."""
 
+import gc
 import logging
 import re
 from collections.abc import Mapping
@@ -39,7 +40,13 @@ def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
 def serve(service: Service, settings: ServeSettings) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("api").setLevel(logging.INFO)
-    run_stoppable(partial(_serve, service, settings))
+    try:
+        subject = f"graph {service.snapshots.get().name}"
+    except NoGraphError as error:
+        say("Waiting for a first build" + ("." if settings.seeds else f": {error}"))
+        subject = "nothing yet"
+    gc.freeze()  # So that the collection after each crawl need not look through the libraries.
+    run_stoppable(partial(_serve, service, settings, subject))
 
 
 async def _check_crawl(plan: Plan) -> None:
@@ -48,12 +55,7 @@ async def _check_crawl(plan: Plan) -> None:
         say(opening(plan))
 
 
-async def _serve(service: Service, settings: ServeSettings, on_stop: OnStop) -> None:
-    try:
-        subject = f"graph {service.snapshots.get().name}"
-    except NoGraphError as error:
-        say("Waiting for a first build" + ("." if settings.seeds else f": {error}"))
-        subject = "nothing yet"
+async def _serve(service: Service, settings: ServeSettings, subject: str, on_stop: OnStop) -> None:
     on_stop(service.stop)
     async with listening(service, settings) as base:
         print(f"Serving {subject} at {base}", flush=True)
