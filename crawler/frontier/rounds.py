@@ -90,7 +90,7 @@ class Rounds:
         self.count_unreached()
 
     def reached_nothing(self) -> bool:
-        return self.current.unreached > 0 and not self.current.spent and not self.count_misses()
+        return self.current.unreached > 0 and not self.current.spent and not self.count_misses()[0]
 
     def count_unreached(self) -> None:
         self.current.unreached = self._queues.count_queued_answered()

@@ -49,6 +49,7 @@ class StandIns:
         )
         if not (was_page and may_stand_in):
             self._db.execute("DELETE FROM changes WHERE id = ?", (entry.id,))
+            self._rounds.make_good(entry, capture.date)
             return
         is_current = self._rounds.holds(capture.date) and not capture.note("Added")
         row = entry.id, entry.site, parsed.digest, parsed.shown, parsed.look if is_current else _HISTORY
@@ -77,6 +78,8 @@ class StandIns:
             self.undo(entry, change.digest)
             self._rounds.miss(entry, Code.STAND_IN)
             self._queues.update(entry)
+        real = "SELECT id FROM changes WHERE site = ? AND look >= 0"
+        self._db.execute(f"DELETE FROM misses WHERE id IN ({real})", (site.id,))
 
     def undo(self, entry: Entry, digest: int) -> None:
         """Give an entry back the page that it had before an answer, unless it has had it back already."""

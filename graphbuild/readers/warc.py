@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 from warcio.statusandheaders import StatusAndHeadersParser
 
 from crawler.storage import members
-from crawler.storage.capture import INCOMPLETE, NO_DATE, NOT_HTML, REDIRECTS, TOO_LARGE, TOO_SLOW
+from crawler.storage.capture import INCOMPLETE, NO_DATE, NOT_HTML, REDIRECTS, TOO_LARGE, TOO_SLOW, Capture
 from crawler.storage.webbase import Damage, Record
 from graphbuild.readers import http_message, warc_fields
 from graphbuild.readers.items import Skipped

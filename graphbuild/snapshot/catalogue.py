@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from crawler.common.dates import moment
 from crawler.common.errors import FormatError, NotFoundError, UsageError, YongyaiError
 from crawler.common.files import exclusive, read_json, replacing, sync
 from crawler.storage import repository
@@ -167,10 +169,13 @@ def _newest_first(workspace: Path) -> dict[str, Manifest]:
     for name in names(workspace):
         with suppress(YongyaiError):
             found[name] = read_json(locate(workspace, name) / MANIFEST, Manifest, "", FORMAT)
-    # Of those from one second, the later have longer names.
-    return dict(
-        sorted(found.items(), key=lambda item: (item[1].created, len(item[0]), item[0]), reverse=True)
-    )
+    now = moment(time.time() + 3600)
+
+    def age(name: str) -> tuple[bool, str, int, str]:
+        """One that a wrong clock dated ahead comes last. Within a second, later ones have longer names."""
+        return found[name].created <= now, found[name].created, len(name), name
+
+    return {name: found[name] for name in sorted(found, key=age, reverse=True)}
 
 
 def _is_named(name: str, manifest: Manifest) -> bool:
