@@ -119,9 +119,10 @@ class Rounds:
             self.note(entry, Kind.FORBIDDEN, int(time.time()))
 
     def make_good(self, entry: Entry, date: int) -> None:
-        """Note that a URL has given its page, whatever it did before."""
+        """Note that a URL has given its page. If that has changed, it waits to be judged no stand-in."""
         if self.holds(date):
-            self._db.execute("DELETE FROM misses WHERE id = ?", (entry.id,))
+            unjudged = "SELECT id FROM changes WHERE id = ?1 AND look >= 0"
+            self._db.execute(f"DELETE FROM misses WHERE id = ?1 AND id NOT IN ({unjudged})", (entry.id,))
 
     def note(self, entry: Entry, kind: Kind, date: int, detail: int = 0) -> None:
         self._db.execute(

@@ -49,7 +49,6 @@ class StandIns:
         )
         if not (was_page and may_stand_in):
             self._db.execute("DELETE FROM changes WHERE id = ?", (entry.id,))
-            self._rounds.make_good(entry, capture.date)
             return
         is_current = self._rounds.holds(capture.date) and not capture.note("Added")
         row = entry.id, entry.site, parsed.digest, parsed.shown, parsed.look if is_current else _HISTORY

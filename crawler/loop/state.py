@@ -279,10 +279,9 @@ class CrawlState:
             self._rounds.outdate(entry)
         if entry.role == "page":
             self._scope.enter(site)
-            if offset is None:
-                self._rounds.make_good(entry, capture.date)
-            elif entry.status is not None:
+            if offset is not None and entry.status is not None:
                 self._stand_ins.note_change(entry, parsed)
+            self._rounds.make_good(entry, capture.date)
         self._tally.count_for_site(site, entry, parsed)
         entry.status, entry.offset = capture.status, entry.offset if offset is None else offset
         entry.etag, entry.modified = validator(parsed, "ETag"), validator(parsed, "Last-Modified")
