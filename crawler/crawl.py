@@ -16,6 +16,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from crawler.common import urls
+from crawler.entities import table
 from crawler.fetch.fetcher import HttpFetcher
 from crawler.fetch.request import Failure, Fetcher, Request
 from crawler.frontier import database
@@ -28,6 +29,7 @@ from crawler.loop.recovery import recover
 from crawler.loop.state import CrawlState
 from crawler.progress import Ending, Leftover, Progress
 from crawler.reasons import Code, words
+from crawler.seeds.lists import Listed
 from crawler.settings import COVERAGE, CrawlSettings
 from crawler.storage import repository
 from crawler.topic.focus import Scorer
@@ -101,8 +103,12 @@ class Crawl:
 
     def add_seeds(self, addresses: Iterable[str]) -> None:
         seeds = list(addresses)
-        self._changes.append(partial(asyncio.to_thread, self._journal.note_seeds, seeds))
+        self._changes.append(partial(asyncio.to_thread, self._note_seeds, seeds))
         self._queue_seeds(seeds)
+
+    def list_entities(self, rows: Iterable[Listed]) -> list[str]:
+        """Call this before `add_seeds` with their rows. Return what a user should know of those left out."""
+        return table.add_seeds(self._workspace, rows, self._journal.seeds, self._journal.forgotten)
 
     def only_retry(self) -> None:
         """Have `run` go on with what is queued: it begins no round, and gives failed URLs no new tries."""
@@ -140,6 +146,7 @@ class Crawl:
                     await self._pipeline.write_visits(self._state, all_of_them=True)
                 self._ended = ended
                 await self._commit()
+                await asyncio.to_thread(self._journal.note_outcomes)
                 await asyncio.to_thread(self._note, Ended(ended, self.progress().unreached))
         finally:
             for task in self._tasks:
@@ -154,6 +161,11 @@ class Crawl:
             self._ended = self._state.last_ending
             await self._commit()
         return self._is_recovered
+
+    def _note_seeds(self, seeds: list[str]) -> None:
+        if not set(seeds) <= set(self._journal.seeds):
+            self.list_entities(map(Listed, seeds))
+            self._journal.note_seeds(seeds)
 
     def _queue_seeds(self, seeds: list[str]) -> None:
         self._changes.extend(partial(self._state.add_seed, url) for url in seeds)

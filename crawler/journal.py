@@ -6,7 +6,7 @@ With the repository, it is all that a workspace needs. Whoever writes to it hold
 import os
 import time
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,9 +15,9 @@ import msgspec
 from crawler.common.errors import FormatError, YongyaiError
 from crawler.common.files import replacing
 from crawler.common.patterns import Pattern, any_covers
-from crawler.frontier import database
-from crawler.frontier.facts import Facts
+from crawler.report import Report, reading
 from crawler.seeds.mentions import BareSeed
+from crawler.seeds.outcomes import Seed, without_covered
 
 FORMAT = 1
 FILE = "journal.jsonl"
@@ -47,6 +47,12 @@ class Ended(_Event):
     unreached: int = 0  # Pages that the last round has still to visit.
 
 
+class Judged(_Event):
+    """The seeds whose outcome a run has changed."""
+
+    seeds: list[Seed]
+
+
 class Added(_Event):
     sources: list[str]  # Their names, without their folders.
 
@@ -69,14 +75,14 @@ class _Head(msgspec.Struct):
     format: int
 
 
-Event = Seeded | Began | Ended | Added | Forgot | Erased | Lifted
+Event = Seeded | Began | Ended | Judged | Added | Forgot | Erased | Lifted
 
 
 class Journal:
     """The events so far. A workspace that has no journal yet gets them from its database."""
 
     def __init__(self, workspace: Path) -> None:
-        self._path = workspace / FILE
+        self.workspace, self._path = workspace, workspace / FILE
         self._length = 0  # Of the whole lines in the file.
         self.events = self._read() if self._path.exists() else _from_database(workspace)
 
@@ -87,6 +93,16 @@ class Journal:
         bare = {seed for event in seeded for seed in event.bare_seeds}
         given = dict.fromkeys(seed for event in seeded for seed in event.seeds)
         return [BareSeed(seed) if seed in bare else seed for seed in given]
+
+    def seeds_at(self, until: int = 2**63) -> list[Seed]:
+        """The seeds that had been given by a time, with what had become of each."""
+        seeds: dict[str, Seed] = {}
+        for event in self.events:
+            if isinstance(event, Seeded) and event.time <= until:
+                seeds |= {url: Seed(url, url, "queued") for url in event.seeds if url not in seeds}
+            elif isinstance(event, Judged) and event.time <= until:
+                seeds |= {seed.url: seed for seed in event.seeds if seed.url in seeds}
+        return list(seeds.values())
 
     @property
     def forgotten(self) -> list[Pattern]:
@@ -127,12 +143,22 @@ class Journal:
         ]:
             self.note(Seeded.of(new))
 
+    def note_outcomes(self) -> None:
+        """Take those of the seeds from the database's last commit."""
+        with reading(self.workspace) as report:
+            judged = _judged(report)
+        known = {seed.url: seed for seed in self.seeds_at()}
+        if changed := [seed for seed in judged if known.get(seed.url, seed) != seed]:
+            self.note(Judged(changed))
+
     def forget(self, pattern: Pattern) -> None:
         """Note a pattern, and strike out the seeds that it covers. Only this changes what was written."""
         for event in self.events:
             if isinstance(event, Seeded):
                 event.seeds = [seed for seed in event.seeds if not pattern.covers(seed)]
                 event.bare_seeds = [seed for seed in event.bare_seeds if not pattern.covers(seed)]
+            elif isinstance(event, Judged):
+                event.seeds = without_covered(event.seeds, pattern)
         if pattern not in self.unerased:
             self.events.append(Forgot(pattern))
         self._write_anew()
@@ -176,12 +202,13 @@ def _gist(event: Began | Ended) -> bytes:
 
 def _from_database(workspace: Path) -> list[Event]:
     """Its seeds, and how its last run ended. A crawl reports a database that cannot be read."""
-    with (
-        suppress(YongyaiError),
-        database.worded_errors(workspace),
-        closing(database.open_for_reading(workspace)) as db,
-    ):
-        seeds = [url for (url,) in db.execute("SELECT url FROM urls WHERE depth = 0 AND parent IS NULL")]
-        ending, saved_at = Facts(db).get("ended", str, ""), int(Facts(db).get("progress_at", float, 0.0))
-        return [Seeded(seeds, time=saved_at)] * bool(seeds) + [Ended(ending, time=saved_at)] * bool(ending)
+    with suppress(YongyaiError), reading(workspace) as report:
+        seeds, time = _judged(report), int(report.saved_at)
+        events: list[Event] = [Seeded([seed.url for seed in seeds], time=time), Judged(seeds, time=time)]
+        ending = report.progress and report.progress.ended
+        return events * bool(seeds) + ([Ended(ending, time=time)] if ending else [])
     return []
+
+
+def _judged(report: Report) -> list[Seed]:
+    return [Seed(each.seed, each.end, each.in_words()) for each in report.seeds()]

@@ -19,7 +19,7 @@ from crawler.frontier.queues import ON_ORIGIN, Entry, Outcomes, State
 from crawler.frontier.rounds import Round
 from crawler.frontier.sites import Site
 from crawler.progress import Outcome, Progress, outcome_of
-from crawler.reasons import Code, Reason
+from crawler.reasons import Code, Reason, words
 from crawler.storage import repository
 from crawler.storage.capture import REDIRECTS
 
@@ -33,6 +33,9 @@ class SeedFate(msgspec.Struct, gc=False):
     end: str
     outcome: Outcome
     reason: Reason
+
+    def in_words(self) -> str:
+        return self.outcome + (self.reason and f": {words(self.reason)}")
 
 
 class MissedSite(msgspec.Struct, gc=False):

@@ -19,8 +19,10 @@ from graphbuild.snapshot import catalogue
 from graphbuild.snapshot.manifest import Input, Manifest
 from graphbuild.stages.cache import Cache
 from graphbuild.stages.pipeline import finish, seal, write_graph
-from graphbuild.stages.provenance import write_provenance
+from graphbuild.stages.provenance import provenance_of
 from graphbuild.stages.read import Scanned, read
+from graphbuild.stages.scan import MAX_DAMAGE_LISTED
+from graphbuild.stages.seeds import read_listing
 from graphbuild.tasks.job import Job, Progress, Runner
 from graphbuild.tasks.memory import Budget, divide
 
@@ -67,18 +69,20 @@ def build(
         journals = (
             [Journal(path) for path in inputs if (path / "repository").is_dir()] if inputs else [journal]
         )
+        listing = read_listing(workspace, settings.entities, journals, options.period[1], journal.forgotten)
 
         with _executor(settings, scratch, files, sizes) as (workers, budget, batch_bytes):
             job = Job(scratch, min(sizes.partition_weight, budget.partition_weight))
             runner, reuse = Runner(workers, progress), not settings.from_scratch
             scanned = read(job, runner, Cache(workspace), files, batch_bytes, journal.forgotten, reuse=reuse)
             job = job.shared_among(budget.workers, sum(table.weight for table in scanned.tables))
-            if not scanned.tables or not (sized := write_graph(job, runner, scanned, options)):
+            if not scanned.tables or not (sized := write_graph(job, runner, scanned, options, listing)):
                 raise _nothing_to_build(scanned)
+        scanned.dropped["entity_rows_without_a_url"] = len(listing.rejected)
         draft, convergence = finish(job, sized, budget, options, progress)
 
         _list_inputs(files, workspace.resolve(), draft)
-        provenance = write_provenance(journals, options.period[1], draft)
+        provenance = provenance_of(journals, options.period[1], draft)
         elapsed_s = (datetime.now(UTC) - now).total_seconds()
         manifest = Manifest(
             name=name,
@@ -92,7 +96,7 @@ def build(
             scheduling=workers.scheduling_s() / elapsed_s if isinstance(workers, Cluster) else None,
             levels=sized.levels,
             dropped={reason: count for reason, count in sorted(scanned.dropped.items()) if count},
-            damage=scanned.damage,
+            damage=scanned.damage + listing.rejected[:MAX_DAMAGE_LISTED],
             pagerank=convergence,
             files={},
         )

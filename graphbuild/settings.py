@@ -39,6 +39,9 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
         str | None,
         Meta(description="Use only what was fetched or found unchanged from this UTC date or time on."),
     ] = None
+    entities: Annotated[
+        str | None, Meta(description="A table of names and URLs, in place of the workspace's entities.csv.")
+    ] = None
     cluster: Annotated[
         str | None,
         Meta(description="The address of a Dask scheduler whose workers are to build."),

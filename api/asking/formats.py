@@ -1,14 +1,16 @@
 """An answer as JSON, CSV or a table. Each is made a block of rows at a time, so memory stays flat."""
 
 import base64
+import codecs
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
+from api.asking.columns import Getter, with_readable_urls
 from api.asking.query import Answer
-from api.text import printable, spreadsheet_text
+from crawler.common.text import printable, spreadsheet_text
 from crawler.common.urls import readable_node
 from graphbuild.snapshot.aliases import Alias
 
@@ -40,17 +42,22 @@ def to_json(answer: Answer) -> Iterator[bytes]:
     yield envelope[-2:]
 
 
-def _values(block: Sequence[msgspec.Struct], columns: Sequence[str]) -> list[list[object]]:
-    return [[getattr(row, column, None) for column in columns] for row in block]
+def _values(block: Sequence[msgspec.Struct], columns: Mapping[str, Getter]) -> list[list[object]]:
+    return [[get(row) for get in columns.values()] for row in block]
 
 
-def to_csv(answer: Answer, columns: Sequence[str]) -> Iterator[bytes]:
+def to_csv(answer: Answer, columns: Mapping[str, Getter]) -> Iterator[bytes]:
+    columns = with_readable_urls(columns)
     # Without the byte order mark, Excel reads the file in the machine's legacy encoding.
-    yield f"\ufeff{','.join(columns)}\r\n".encode()
+    yield codecs.BOM_UTF8 + _csv_lines([list(columns)])
     for block in answer.blocks():
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_csv_cell, values) for values in _values(block, columns))
-        yield text.getvalue().encode()
+        yield _csv_lines(_values(block, columns))
+
+
+def _csv_lines(rows: Sequence[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_csv_cell, values) for values in rows)
+    return text.getvalue().encode()
 
 
 def _csv_cell(value: object) -> object:
@@ -63,11 +70,12 @@ def _csv_cell(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def to_table(answer: Answer, columns: Sequence[str]) -> Iterator[bytes]:
+def to_table(answer: Answer, getters: Mapping[str, Getter]) -> Iterator[bytes]:
     """Aligned columns, sized by the first block. An answer that is a single row reads downwards."""
     from rich.cells import cell_len
 
     layout: list[tuple[int, bool]] = []
+    columns = list(map(printable, getters))
 
     def line(cells: Sequence[str]) -> str:
         padded = []
@@ -77,9 +85,9 @@ def to_table(answer: Answer, columns: Sequence[str]) -> Iterator[bytes]:
         return "  ".join(padded).rstrip() + "\n"
 
     for block in answer.blocks():
-        rows = _values(block, columns)
+        rows = _values(block, getters)
         if answer.rows.total == 1:
-            layout = [(max(map(len, columns)), False), (0, False)]
+            layout = [(max(map(cell_len, columns)), False), (0, False)]
             yield "".join(map(line, _downwards(columns, rows[0]))).encode()
             return
         table: list[Sequence[str]] = [list(map(_table_cell, columns, row)) for row in rows]

@@ -2,17 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Annotated, Any
 
 from msgspec import Meta
 
 from crawler.common import urls
 from crawler.common.errors import NotFoundError, UsageError
+from crawler.entities.entity import folded
+from graphbuild.snapshot.entities import EntityGraph
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import Level, LevelName
 
 Url = Annotated[str, Meta(description="The page's URL. The scheme may be left out.")]
-AtLevel = Annotated[LevelName, Meta(description="Whether to ask about pages, hosts or domains.")]
+AtLevel = Annotated[LevelName, Meta(description="Whether to ask about pages, hosts, domains or entities.")]
+Within = Annotated[
+    str | None,
+    Meta(description="Only `*.ac.th`, a host, `host/path/*`, `seeds`, or a tag such as `type=public`."),
+]
 
 _SCHEME = re.compile(r"\W*https?:", re.IGNORECASE)
 
@@ -21,6 +28,9 @@ def find(graph: Level[Any, Any], text: str) -> int:
     """The node that `text` names. Failing that, the error suggests a near spelling or the host."""
     if (id := graph.find(text)) is not None:
         return id
+    if isinstance(graph, EntityGraph) and not (urls.pasted(text) and "." in text.strip(".")):
+        names = [entity.name for entity in graph.listed]
+        raise NotFoundError(f"graph {graph.name} has no entity named {text[:200]!r}; {_near(text, names)}")
     address = addresses(text)[0]
     advice = "no crawled page is there or links there"
     if graph.level_name != "page":
@@ -54,3 +64,10 @@ def near(address: str) -> Iterator[str]:
         for other_site in (site, site[4:] if site.startswith("www.") else f"www.{site}"):
             for other_path in (path, path[:-1] if path.endswith("/") else f"{path}/"):
                 yield f"{other_site}/{other_path}{ending}"
+
+
+def _near(name: str, names: list[str]) -> str:
+    close = [each for each in names if folded(name) in folded(each)] or get_close_matches(
+        name, names[:2000], 1
+    )
+    return f"did you mean {close[0]}" if close else "`yongyai top --level entity` lists them"

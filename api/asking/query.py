@@ -15,9 +15,11 @@ import msgspec
 from msgspec import Meta
 
 from api.asking import cursors
+from api.asking.columns import Getter, columns, named, named_kind
 from api.asking.snapshots import Snapshots
 from api.values import convert
 from graphbuild import Graph
+from graphbuild.snapshot.entities import EntityGraph
 from graphbuild.storage.columns import Array
 
 Row = TypeVar("Row", bound=msgspec.Struct)
@@ -40,6 +42,7 @@ class Rows(Generic[Row]):
     total: int
     read: Callable[[int, int], Sequence[Row]]  # Takes an offset and the greatest number of rows to make.
     kinds: tuple[type[Row], ...] = ()  # The types of these rows. Empty means all that the query declares.
+    tags: Sequence[str] = ()  # That the rows may have.
 
     @staticmethod
     def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":
@@ -85,8 +88,8 @@ class Question:
         self._slow = slow
         self._own = dict(list(signature.parameters.items())[1:])
 
-    def columns_of(self, answer: Answer) -> list[str]:
-        return columns(answer.rows.kinds or self.kinds)
+    def columns_of(self, answer: Answer) -> dict[str, Getter]:
+        return columns(answer.rows.kinds or self.kinds, answer.rows.tags)
 
     @cached_property
     def parameters(self) -> type[msgspec.Struct]:
@@ -140,6 +143,8 @@ class Query(Question):
         def answer() -> Answer:
             try:
                 rows = ask(graph)
+                if getattr(given, "level", None) == "entity":
+                    rows = _named(rows, self.kinds, graph.entities)
             except FileNotFoundError:
                 if graph.folder.exists():
                     raise
@@ -168,7 +173,13 @@ class Comparison(Query):
         return (self.name, own, old.name, old.manifest.created), lambda new: self._function(old, new, *own)
 
 
-def columns(kinds: Sequence[type[msgspec.Struct]]) -> list[str]:
-    """The fields that can hold a value."""
-    fields = (field for kind in kinds for field in msgspec.structs.fields(kind))
-    return list(dict.fromkeys(field.name for field in fields if field.type is not type(None)))
+def _named(rows: Rows[Any], kinds: Sequence[type[msgspec.Struct]], entities: EntityGraph) -> Rows[Any]:
+    """Give the rows that stand for entities their names and tags."""
+    own = rows.kinds or kinds
+    if all(named_kind(kind) is kind for kind in own):
+        return rows
+
+    def read(offset: int, limit: int) -> list[Any]:
+        return [named(row, entities) for row in rows.read(offset, limit)]
+
+    return Rows(rows.total, read, tuple(map(named_kind, own)), entities.tag_names)

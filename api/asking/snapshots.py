@@ -4,10 +4,12 @@ import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from crawler.common.errors import NotFoundError, YongyaiError
 from graphbuild import Graph
 from graphbuild.snapshot.catalogue import CURRENT, GRAPHS, names
+from graphbuild.snapshot.groups import SiteLevel
 
 MAX_OPEN = 4
 RECHECK_S = 0.02  # How often to check a snapshot's files. One check costs as much as a look-up.
@@ -94,6 +96,6 @@ class Snapshots:
                 raise
             raise NoGraphError(f"{error}, or name another workspace with -d") from None
         # Later, the folder may be another snapshot's.
-        graph.level("host")
-        graph.level("domain")
+        for level in graph.manifest.levels:
+            graph.sites(cast(SiteLevel, level))
         return graph

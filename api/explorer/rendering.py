@@ -12,8 +12,8 @@ from api.explorer.drawings import DegreePlot, Neighbourhood, short_name
 from api.explorer.language import WORDS
 from api.explorer.screen import Screen
 from api.queries.structure import Degree, Structure
-from api.text import printable
 from crawler.common import urls
+from crawler.common.text import plural, printable
 
 _STYLE = files(__package__).joinpath("explorer.css").read_bytes()
 _HEADERS = {
@@ -41,7 +41,12 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(
-    number="{:,}".format, score="{:#.3g}".format, readable=urls.readable, host=urls.host, short=short_name
+    number="{:,}".format,
+    score="{:#.3g}".format,
+    readable=urls.readable,
+    host=urls.host,
+    short=short_name,
+    plural=plural,
 )
 _templates.globals.update(DegreePlot=DegreePlot, Neighbourhood=Neighbourhood, style_version=crc32(_STYLE))
 

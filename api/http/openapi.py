@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from api.asking.columns import named_kind
 from api.asking.formats import ErrorBody
 from api.asking.query import MAX_LIMIT, Question
 from api.http.control import COMMANDS, Command
@@ -22,7 +23,7 @@ _FORMAT = {"description": "The form of the answer.", "enum": ["json", "csv"], "d
 
 def document(root: str) -> Json:
     """Describe the API as the public reaches it, under the path `root`."""
-    types = list({ErrorBody, ServiceState, *(kind for each in QUESTIONS.values() for kind in each.kinds)})
+    types = list({ErrorBody, ServiceState, *(kind for each in QUESTIONS.values() for kind in _kinds(each))})
     schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     references = dict(zip(types, schemas, strict=True))
     state = {"application/json": references[ServiceState]}
@@ -57,7 +58,7 @@ def _question(question: Question, references: dict[Any, Json]) -> Json:
         "graph": {"type": ["string", "null"]},
         "total": {"type": "integer"},
         "next": {"type": ["string", "null"]},
-        "rows": {"type": "array", "items": {"anyOf": [references[kind] for kind in question.kinds]}},
+        "rows": {"type": "array", "items": {"anyOf": [references[kind] for kind in _kinds(question)]}},
     }
     answer = {"type": "object", "properties": envelope, "required": list(envelope)}
     operation = _operation(
@@ -72,6 +73,11 @@ def _question(question: Question, references: dict[Any, Json]) -> Json:
         "get": operation | {"parameters": parameters},
         "post": operation | {"operationId": f"post_{question.name}", "requestBody": _body(values)},
     }
+
+
+def _kinds(question: Question) -> list[type[msgspec.Struct]]:
+    of_entities = map(named_kind, question.kinds) if "level" in question.parameters.__struct_fields__ else ()
+    return list(dict.fromkeys([*question.kinds, *of_entities]))
 
 
 def _command(name: str, command: Command, state: Json) -> Json:

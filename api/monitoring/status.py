@@ -118,10 +118,9 @@ def _seeds(report: Report, limit: int | None) -> Iterator[Fact]:
 
 
 def describe(seed: SeedFate) -> str:
-    reason = seed.reason and f": {words(seed.reason)}"
     place = f", at {readable(seed.end)}" if seed.end != seed.seed else ""
     advice = f"; {advice_for(seed.outcome, seed.reason, running=False)}" if seed.outcome == "dead end" else ""
-    return seed.outcome + reason + place + advice
+    return seed.in_words() + place + advice
 
 
 def _shortened(facts: list[Fact], limit: int | None) -> Iterator[Fact]:

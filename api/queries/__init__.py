@@ -8,6 +8,7 @@ from api.queries.gaps import broken, discover
 from api.queries.links import anchors, backlinks, outlinks
 from api.queries.nodes import node, pagerank, stats
 from api.queries.path import path
+from api.queries.referrers import referrers
 from api.queries.search import search
 from api.queries.spam import spam
 from api.queries.structure import degrees, structure
@@ -21,8 +22,9 @@ QUERIES = {
         Query(node, default_limit=MAX_LIMIT, slow=lambda given: len(given.urls or ()) > 50),
         Query(outlinks),
         Query(backlinks, slow=lambda given: given.external),
-        Query(anchors),
-        Query(pagerank, slow=lambda given: given.seeds is not None),
+        Query(referrers, slow=True),
+        Query(anchors, slow=lambda given: given.level != "page"),
+        Query(pagerank, slow=lambda given: given.seeds is not None or given.within is not None),
         Query(search, slow=True),
         Query(top, slow=True),
         Query(degrees, slow=True),

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from api.asking.lookup import AtLevel, Url, find
+from api.asking.lookup import AtLevel, Url, Within, find
 from api.asking.query import Rows
 from crawler.common.errors import NotFoundError, UsageError
-from crawler.common.urls import readable_name
-from graphbuild.analysis.communities import Communities, host_anchor
+from graphbuild.analysis.communities import Communities, site_anchor
+from graphbuild.analysis.patterns import ids_within
 from graphbuild.analysis.similar import cocited
 from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.groups import GroupGraph, SiteLevel
 
 MAIN_HOSTS = 3
 
@@ -47,31 +48,35 @@ def communities(
     graph: Graph,
     url: Annotated[str | None, Meta(description="Give only the community of this host.")] = None,
     members: Number | None = None,
+    level: Annotated[SiteLevel, Meta(description="Whether to group hosts, domains or entities.")] = "host",
+    within: Within = None,
 ) -> Rows[Community | Member]:
-    """Groups of hosts that link mostly to each other, largest first."""
+    """Groups of hosts, domains or entities that link mostly to each other, largest first."""
     if url is not None and members is not None:
         raise UsageError("give `url` to find a host's community, or `members` to list one, but not both")
-    hosts = graph.hosts
+    hosts = graph.sites(level)
     host = None if url is None else find(hosts, url)
-    found = Communities(hosts)
+    found = Communities(hosts, ids_within(graph, within, level) if within else None)
+    if host is not None and found.labels[host] < 0:
+        raise NotFoundError(f"{hosts.label(host)} is not within {within}; name another part")
     if members is not None:
-        return _members(graph, found, members)
+        return _members(hosts, found, members)
 
     def row(community: int) -> Community:
         ids = found.members(community)
         main = ids[:MAIN_HOSTS].tolist()
-        names = " | ".join(readable_name(hosts.url(id)) for id in main)
-        anchors = " | ".join(dict.fromkeys(text for id in main if (text := host_anchor(graph, id))))
+        names = " | ".join(hosts.label(id) for id in main)
+        anchors = " | ".join(dict.fromkeys(text for id in main if (text := site_anchor(graph, hosts, id))))
         return Community(community, len(ids), float(hosts.scores[ids].sum()), names, anchors)
 
     numbers = range(len(found)) if host is None else found.labels[host : host + 1]
     return Rows.each(numbers, row, Community)
 
 
-def _members(graph: Graph, found: Communities, community: int) -> Rows[Community | Member]:
+def _members(hosts: GroupGraph, found: Communities, community: int) -> Rows[Community | Member]:
     if community >= len(found):
-        raise NotFoundError(f"graph {graph.name} has no community {community}; all are below {len(found)}")
-    hosts, ids = graph.hosts, found.members(community)
+        raise NotFoundError(f"graph {hosts.name} has no community {community}; all are below {len(found)}")
+    ids = found.members(community)
     return Rows.each(ids, lambda id: Member(community, id, hosts.url(id), hosts.scores.item(id)), Member)
 
 

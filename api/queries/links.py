@@ -7,14 +7,14 @@ from msgspec import Meta
 
 from api.asking.lookup import AtLevel, Url, find
 from api.asking.query import Rows
-from crawler.common.errors import UsageError
 from graphbuild.analysis.external import is_external
+from graphbuild.analysis.referrers import Referrers
 from graphbuild.snapshot.graph import Anchor, Graph, Link
 from graphbuild.snapshot.groups import GroupLink
 
 
 def outlinks(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Link | GroupLink]:
-    """Where a page, host or domain links to."""
+    """Where a page or a site links to."""
     nodes = graph.level(level)
     id = find(nodes, url)
     return Rows(nodes.out_degree(id), partial(nodes.outlink_rows, id), (nodes.link_type,))
@@ -26,7 +26,7 @@ def backlinks(
     level: AtLevel = "page",
     external: Annotated[bool, Meta(description="Only those from other domains.")] = False,
 ) -> Rows[Link | GroupLink]:
-    """Who links to a page, host or domain, best-ranked first."""
+    """Who links to a page or a site, best-ranked first."""
     nodes = graph.level(level)
     id = find(nodes, url)
     if external:
@@ -36,8 +36,9 @@ def backlinks(
 
 
 def anchors(graph: Graph, url: Url, level: AtLevel = "page") -> Rows[Anchor]:
-    """The words with which a page is linked, commonest first."""
+    """The words with which a page is linked, or a site from outside, commonest first."""
     if level != "page":
-        raise UsageError(f"anchors are kept for pages only; leave out `level` and name a page of the {level}")
+        sites = graph.sites(level)
+        return Rows.of(Referrers(graph, sites, find(sites, url), other_domains=False).anchors(), Anchor)
     id = find(graph, url)
     return Rows(graph.num_anchors(id), partial(graph.anchor_rows, id))

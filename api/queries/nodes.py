@@ -6,11 +6,13 @@ import numpy as np
 from msgspec import Meta, Struct, field, json
 from msgspec.structs import asdict, astuple
 
-from api.asking.lookup import AtLevel, Url, find
+from api.asking.lookup import AtLevel, Url, Within, find
 from api.asking.query import MAX_LIMIT, Rows
-from api.text import printable
 from crawler.common.errors import NotFoundError, UsageError
+from crawler.common.text import printable
 from graphbuild.analysis.memo import keep_last
+from graphbuild.analysis.patterns import ids_of, matching
+from graphbuild.analysis.subgraph import pagerank_among
 from graphbuild.analysis.top import Ranking
 from graphbuild.ranking.pagerank import PageRank
 from graphbuild.snapshot.aliases import Alias
@@ -121,12 +123,13 @@ def pagerank(
     ]
     | None = None,
     level: AtLevel = "page",
+    within: Within = None,
 ) -> Rows[Ranked | Personalised]:
-    """One node's PageRank, or all nodes, best first."""
+    """One node's PageRank, or all nodes, best first. `within` ranks the graph among some nodes alone."""
     nodes = graph.level(level)
     id = None if url is None else find(nodes, url)
-    if seeds is not None:
-        return _personalised(graph, nodes, seeds, id)
+    if seeds is not None or within:
+        return _computed(graph, nodes, seeds, within, id)
     if id is None:
         return Rows(nodes.num_nodes, nodes.ranked_rows, (Ranked,))
     return Rows.of([Ranked(id, nodes.url(id), nodes.scores.item(id))], Ranked)
@@ -147,14 +150,18 @@ def _batch_item(nodes: Level[Any, Any], text: str) -> Found | FoundGroup | Misse
         return Missed(lookup=error.code, asked=printable(text), message=str(error))
 
 
-def _personalised(
-    graph: Graph, nodes: Level[Any, Any], seeds: list[str], id: int | None
+def _computed(
+    graph: Graph, nodes: Level[Any, Any], seeds: list[str] | None, within: str | None, id: int | None
 ) -> Rows[Ranked | Personalised]:
-    """PageRank as seen from `seeds`, computed now: one node's, or that of all, best first and then by id."""
-    ranges = frozenset(ids for seed in set(seeds) for ids in _seed_ids(graph, nodes, seed))
-
-    result = _rank(nodes, ranges)
-    ranking = Ranking(nodes, result.scores, [range(nodes.num_nodes) if id is None else range(id, id + 1)], ())
+    """PageRank from `seeds` or `within` a part: one node's, or all, best first and then by id."""
+    restarts = frozenset(ids for seed in set(seeds or ()) for ids in _seed_ids(graph, nodes, seed))
+    part = tuple(matching(graph, within, nodes.level_name)) if within else (range(nodes.num_nodes),)
+    if not any(part) or (id is not None and not any(id in ids for ids in part)):
+        raise NotFoundError(
+            f"{'nothing is' if id is None else 'it is not'} within {within}; name another part"
+        )
+    result = _rank(nodes, restarts, part if within else None)
+    ranking = Ranking(nodes, result.scores, part if id is None else [range(id, id + 1)], ())
 
     def read(offset: int, limit: int) -> list[Personalised]:
         ids = ranking.ids(offset, limit).tolist()
@@ -172,5 +179,13 @@ def _seed_ids(graph: Graph, nodes: Level[Any, Any], seed: str) -> list[range]:
 
 
 @keep_last(1)
-def _rank(nodes: Level[Any, Any], ranges: frozenset[range]) -> PageRank:
-    return nodes.pagerank(seeds=np.concatenate([np.arange(ids.start, ids.stop) for ids in ranges]))
+def _rank(nodes: Level[Any, Any], restarts: frozenset[range], part: tuple[range, ...] | None) -> PageRank:
+    seeds = ids_of(restarts) if restarts else None
+    if part is None:
+        return nodes.pagerank(seeds=seeds)
+    ids = ids_of(part)
+    if seeds is not None and not len(seeds := np.intersect1d(seeds, ids)):
+        raise UsageError("none of the `seeds` is in the part that `within` names; give one that is")
+    result, scores = pagerank_among(nodes, ids, seeds), np.zeros(nodes.num_nodes)
+    scores[ids] = result.scores
+    return result._replace(scores=scores)

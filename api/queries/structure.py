@@ -4,9 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from api.asking.lookup import AtLevel
+from api.asking.lookup import AtLevel, Within
 from api.asking.query import Rows
 from graphbuild.analysis.degrees import degree_counts
+from graphbuild.analysis.patterns import ids_within
 from graphbuild.analysis.structure import structure_of
 from graphbuild.snapshot.graph import Graph
 
@@ -39,7 +40,9 @@ class Structure(Struct):
     disconnected: int
 
 
-def structure(graph: Graph, level: AtLevel = "page", all: All = False) -> Rows[Structure]:
+def structure(
+    graph: Graph, level: AtLevel = "page", all: All = False, within: Within = None
+) -> Rows[Structure]:
     """The strong and weak components, and the parts of the bow-tie."""
-    sizes = structure_of(graph.level(level), all)
+    sizes = structure_of(graph.level(level), all, ids_within(graph, within, level) if within else None)
     return Rows.of([Structure(in_component=sizes.pop("in"), out_component=sizes.pop("out"), **sizes)])

@@ -9,11 +9,11 @@ from collections import defaultdict
 from fnmatch import translate
 
 from crawler.aliases.detours import SHORTENERS
-from crawler.common import urls
+from crawler.common import platforms, urls
 from crawler.common.domains import could_exist
 from crawler.common.patterns import Pattern, any_covers
 from crawler.fetch import guard
-from crawler.frontier import platforms, traps
+from crawler.frontier import traps
 from crawler.frontier.queues import Entry
 from crawler.frontier.sites import Site, Sites
 from crawler.reasons import Code, Reason

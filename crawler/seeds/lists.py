@@ -13,8 +13,11 @@ from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
 
+import msgspec
+
 from crawler.common import urls
 from crawler.common.errors import FormatError, NotFoundError, UsageError
+from crawler.seeds.labels import name_column
 from crawler.seeds.mentions import addresses_in, as_seed, is_address
 from crawler.seeds.tables import Row, Table, decode, may_cut_a_url, read_tables
 
@@ -29,6 +32,7 @@ _HTML_START = re.compile(
     re.I,
 )
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_PLACE = re.compile(r"^(\d+) ")  # Of a table's column, before its heading.
 _NOT_SPACE = re.compile(r"\S")
 _WHOLE_LINE = "\n"  # In place of a column's name, for a line that is read whatever the columns are.
 
@@ -41,9 +45,23 @@ class Rejected(NamedTuple):
     text: str
 
 
+class Listed(msgspec.Struct):
+    """An address, with what its row says of it."""
+
+    url: str
+    name: str = ""
+    tags: dict[str, str] = {}
+    line: int = 0
+
+
 class Seeds(NamedTuple):
-    urls: list[str]
+    rows: list[Listed]
     rejected: list[Rejected]
+
+    @property
+    def urls(self) -> list[str]:
+        """In order, and without repeats."""
+        return list(dict.fromkeys(row.url for row in self.rows))
 
 
 class _NamedCells(NamedTuple):
@@ -53,28 +71,28 @@ class _NamedCells(NamedTuple):
 
 
 def read_seeds(sources: Sequence[str]) -> Seeds:
-    """Read files, URLs and `-` (standard input) into addresses, in order and without repeats."""
-    found: list[str] = []
+    """Read files, URLs and `-` (standard input)."""
+    found: list[Listed] = []
     rejected: list[Rejected] = []
     for source in sources:
         seeds = _read_source(source)
-        found += seeds.urls
+        found += seeds.rows
         rejected += seeds.rejected
-    return Seeds(list(dict.fromkeys(found)), rejected)
+    return Seeds(found, rejected)
 
 
 def _read_source(source: str) -> Seeds:
     if source == "-":
-        return _read_list(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input")
+        return read_list(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input")
     if "://" not in source and Path(source).exists():
         if Path(source).is_dir():
             raise UsageError(
                 f"{source} is a folder; name the seed files in it, as in {Path(source, '*.txt')}"
             )
         with Path(source).open("rb") as file:
-            return _read_list(file.read(MAX_BYTES + 1), source)
+            return read_list(file.read(MAX_BYTES + 1), source)
     if is_address(source) and (address := as_seed(source)):
-        return Seeds([address], [])
+        return Seeds([Listed(address)], [])
     if "://" in source:
         raise UsageError(f"{source} is not a valid http or https URL; check its spelling")
     raise NotFoundError(
@@ -82,21 +100,25 @@ def _read_source(source: str) -> Seeds:
     )
 
 
-def _read_list(data: bytes, name: str) -> Seeds:
+def read_list(data: bytes, name: str, *, may_be_empty: bool = False) -> Seeds:
     if len(data) > MAX_BYTES:
         raise FormatError(f"{name} is over {MAX_BYTES >> 20} MB, the limit for a seed list; split it")
     is_html = _is_html(data, name)
     seeds = _read_html(decode(data, name), name) if is_html else Seeds([], [])
     for records in [] if is_html else _tables(data, name):
         columns = _address_columns(records) | {_WHOLE_LINE}
+        headings = _other_headings(records, columns)
+        naming = name_column(list(headings.values()))
         for line, cells, fault in records:
             texts = [text for column, text in cells.items() if column in columns and not fault]
             # Beside a full URL, a bare domain only names the same site again.
             found = addresses_in("\n".join(texts))
-            seeds.urls.extend(found)
+            tags = {heading: " ".join(cells.get(column, "").split()) for column, heading in headings.items()}
+            label = tags.pop(naming) if naming else ""
+            seeds.rows.extend(Listed(url, label, tags, line) for url in found)
             if not found:
                 seeds.rejected.append(Rejected(name, line, fault + ", ".join(cells.values())))
-    if not seeds.urls:
+    if not seeds.rows and (seeds.rejected or not may_be_empty):
         first = seeds.rejected[0] if seeds.rejected else None
         cause = f"holds no web address (line {first.line} is {first.text[:100]!r})" if first else "is empty"
         raise FormatError(f"{name} {cause}; list one URL a line, such as https://www.example.ac.th/")
@@ -116,10 +138,10 @@ def _read_html(text: str, name: str) -> Seeds:
     for number, link in enumerate(LexborHTMLParser(text).css("a[href], area[href]"), 1):
         href = (link.attributes["href"] or "").strip()
         if address := urls.address(f"http:{href}" if href.startswith("//") else href):
-            seeds.urls.append(address)
+            seeds.rows.append(Listed(address))
         elif not href.startswith("#"):
             seeds.rejected.append(Rejected(name, number, f"link {number}, to {href}"))
-    if not seeds.urls:
+    if not seeds.rows:
         raise FormatError(f"{name} is a web page with no link to a full URL; list one URL a line")
     return seeds
 
@@ -143,6 +165,20 @@ def _address_columns(records: list[_NamedCells]) -> set[str]:
     counts = Counter(column for column, text in cells if is_address(text))
     most = max(counts.values(), default=0)
     return {column for column in columns if counts[column] * 2 > most or not most}
+
+
+def _other_headings(records: list[_NamedCells], address_columns: set[str]) -> dict[str, str]:
+    """The heading of each column that has one and gives no seed. A site's name may be headed like its URL."""
+    seeding: set[str] = set()
+    for _, cells, _ in records:
+        seeding.update(each for each in (address_columns - seeding) & cells.keys() if is_address(cells[each]))
+    columns = dict.fromkeys(column for record in records for column in record.cells)
+    others = (each for each in columns if each not in seeding and each != _WHOLE_LINE)
+    headings: dict[str, str] = {}
+    for column in sorted(others, key=lambda column: int(place[1]) if (place := _PLACE.match(column)) else 0):
+        if (heading := " ".join(_PLACE.sub("", column).split())) and heading != "prose":
+            headings[column] = f"{heading} {len(headings) + 1}" if heading in headings.values() else heading
+    return headings
 
 
 def _table_records(table: Table) -> Iterator[_NamedCells]:

@@ -161,4 +161,8 @@ def _sheets(data: bytes, name: str) -> list[list[list[str]]]:
         ]
     except CalamineError as error:
         raise FormatError(f"{name} cannot be read as a workbook ({error}); save it as .xlsx or CSV") from None
-    return [[list(map(str, cells)) for cells in sheet] for sheet in sheets]
+    return [[list(map(_as_shown, cells)) for cells in sheet] for sheet in sheets]
+
+
+def _as_shown(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

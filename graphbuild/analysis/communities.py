@@ -1,10 +1,11 @@
-"""Communities of hosts, by the Louvain method with Dugué and Perez's modularity for directed graphs."""
+"""Communities of sites, by the Louvain method with Dugué and Perez's modularity for directed graphs."""
 
 from typing import Any
 
 import numpy as np
 
 from graphbuild.analysis.memo import keep_last, once
+from graphbuild.analysis.subgraph import among
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.storage.columns import Array
@@ -14,13 +15,18 @@ ANCHORS_READ = 50  # Of a page, to choose its host's label from.
 
 
 class Communities:
-    """A partition of the hosts, numbered from the largest. `labels[host]` is a host's community."""
+    """A partition of a level or of some ids, numbered from the largest. Other nodes' `labels` are -1."""
 
-    def __init__(self, hosts: GroupGraph) -> None:
-        self.labels = _labels(hosts)
-        self.sizes = np.bincount(self.labels)
+    def __init__(self, sites: GroupGraph, within: Array | None = None) -> None:
+        if within is None:
+            self.labels = _labels(sites)
+        else:
+            self.labels = np.full(sites.num_nodes, -1, np.int32)
+            self.labels[within] = _louvain(among(sites, within))
+        self.sizes = np.bincount(self.labels[self.labels >= 0])
         self._starts = np.cumsum(self.sizes) - self.sizes
-        self._members = hosts.ranking[self.labels[hosts.ranking].argsort(kind="stable")]
+        ranked = sites.ranking[self.labels[sites.ranking] >= 0]
+        self._members = ranked[self.labels[ranked].argsort(kind="stable")]
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -30,27 +36,30 @@ class Communities:
         return self._members[self._starts[community] :][: self.sizes[community]]
 
 
-def host_anchor(graph: Graph, host: int) -> str:
-    """What others call a host: for its page with the most linking domains, the anchor that most use."""
+def site_anchor(graph: Graph, sites: GroupGraph, id: int) -> str:
+    """What others call a site: for its page with the most linking domains, the anchor that most use."""
     leaders = [
-        pages[graph.linking_domains[pages.start : pages.stop].argmax()]
-        for pages in graph.hosts.page_ranges(host)
+        pages[graph.linking_domains[pages.start : pages.stop].argmax()] for pages in sites.page_ranges(id)
     ]
+    if not leaders:
+        return ""
     anchors = graph.anchor_rows(max(leaders, key=graph.linking_domains.item), 0, ANCHORS_READ)
     return max(anchors, key=lambda anchor: anchor.domains).text if anchors else ""
 
 
 @keep_last(4)
 def _labels(hosts: GroupGraph) -> Array:
-    return np.array(once(hosts, ("communities", SEED), lambda: {"labels": _louvain(hosts)})["labels"])
+    return np.array(
+        once(hosts, ("communities", SEED), lambda: {"labels": _louvain(hosts.to_scipy())})["labels"]
+    )
 
 
-def _louvain(hosts: GroupGraph) -> Array:
-    if not hosts.num_edges:
-        return np.arange(hosts.num_nodes, dtype=np.int32)
+def _louvain(links: Any) -> Array:
+    if not links.nnz:
+        return np.arange(links.shape[0], dtype=np.int32)
     from scipy.sparse import csr_matrix
 
-    matrix = csr_matrix(hosts.to_scipy())
+    matrix = csr_matrix(links)
     # Or one link in the footer of a large site would outweigh all its others.
     np.log1p(matrix.data, out=matrix.data)  # Keep float64: with float32, scikit-network may never finish.
     try:

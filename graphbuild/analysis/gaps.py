@@ -38,3 +38,15 @@ def unvisited_hosts(graph: Graph) -> Array:
     visited[hosts.of_pages(np.asarray(graph.captured))] = True
     ids: Array = hosts.ranking[~visited[hosts.ranking]]
     return ids
+
+
+def unlisted_sites(graph: Graph) -> tuple[Array, Array]:
+    """The unlisted entities that listed ones link to, by how many do and then by rank, with those counts."""
+    entities, listed = graph.entities, len(graph.entities.listed)
+    counts = np.zeros(entities.num_nodes, np.int64)
+    for block in entities.forward.blocks(0, listed):
+        counts += np.bincount(block.neighbours, minlength=entities.num_nodes)
+    counts[:listed] = 0
+    ids = entities.ranking[counts[entities.ranking] > 0]
+    ids = ids[np.argsort(-counts[ids], kind="stable")]
+    return ids, counts[ids]

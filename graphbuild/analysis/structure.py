@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from graphbuild.analysis.memo import keep_last, once
-from graphbuild.snapshot.level import Level
+from graphbuild.snapshot.level import Flag, Level
 from graphbuild.storage.adjacency import Adjacency
 from graphbuild.storage.columns import Array
 
@@ -27,17 +27,25 @@ class Part(IntEnum):
     DISCONNECTED = 5
 
 
-def covered(nodes: Level[Any, Any], everything: bool) -> Array:
+def covered(nodes: Level[Any, Any], everything: bool, flag: Flag = "fetched") -> Array:
     """A mask of the fetched nodes, or of all. The build marks the nodes of a link list as fetched."""
     mask = np.full(nodes.num_nodes, everything)
     if not everything:
-        mask[nodes.flagged(["fetched"], 0, nodes.num_nodes)] = True
+        mask[nodes.flagged([flag], 0, nodes.num_nodes)] = True
     return mask
 
 
-def structure_of(nodes: Level[Any, Any], everything: bool = False) -> dict[str, int]:
-    """The `measure` of the nodes that are `covered`."""
-    return dict(_sizes(nodes, everything))
+def structure_of(
+    nodes: Level[Any, Any], everything: bool = False, within: Array | None = None
+) -> dict[str, int]:
+    """The `measure` of the nodes that are `covered`, or of those among some ids."""
+    if within is None:
+        return dict(_sizes(nodes, everything))
+    kept = np.zeros(nodes.num_nodes, bool)
+    kept[within] = True
+    if not everything:
+        kept &= covered(nodes, everything, "known")
+    return measure(nodes.forward, nodes.transpose, nodes.num_edges, kept)
 
 
 @keep_last(16)

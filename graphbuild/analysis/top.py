@@ -8,7 +8,7 @@ import numpy as np
 from graphbuild.snapshot.level import Flag, Level
 from graphbuild.storage.columns import Array
 
-Measure = Literal["pagerank", "in_degree", "out_degree", "linking_domains"]
+Measure = Literal["pagerank", "in_degree", "out_degree", "linking_domains", "links"]
 
 CHUNK_NODES = 1 << 19
 
@@ -16,7 +16,7 @@ CHUNK_NODES = 1 << 19
 class Ranking:
     """The nodes in `ranges` that have all the `flags`: by falling measure, then PageRank, then by id.
 
-    In place of a measure, `by` may be other PageRank scores.
+    In place of a measure, `by` may be other scores.
     """
 
     def __init__(
@@ -28,6 +28,7 @@ class Ranking:
             "in_degree": nodes.in_degrees,
             "out_degree": nodes.out_degrees,
             "linking_domains": nodes.linking_domains.take,
+            "links": nodes.in_link_counts,
         }
         self._measure = measures[by] if isinstance(by, str) else by.take
         self._scores = nodes.scores if isinstance(by, str) else by

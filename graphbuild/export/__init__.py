@@ -1,12 +1,17 @@
 """A snapshot in the formats of other tools. docs/research.md describes each."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
 
+import numpy as np
+
 from crawler.common.errors import UsageError
+from graphbuild.analysis.patterns import ids_within
 from graphbuild.export import binary, text
 from graphbuild.export.archive import ARCHIVES, export_archive
-from graphbuild.export.destination import draft_file, draft_folder
+from graphbuild.export.destination import check_own_file, draft_file, draft_folder
+from graphbuild.export.matrix import is_a_matrix, matrix
 from graphbuild.export.tables import Tables
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.level import LevelName
@@ -15,7 +20,7 @@ Writer = Callable[[Tables, Path], None]
 
 _FOLDERS: dict[str, Writer] = {"tsv": text.tsv, "parquet": binary.parquet, "haveliwala": binary.haveliwala}
 _FILES: dict[str, Writer] = {"jsonl": text.jsonl, "mtx": text.mtx, "graphml": text.graphml}
-_WRITERS = _FOLDERS | _FILES
+_WRITERS = _FOLDERS | _FILES | {"matrix": matrix}
 FORMATS = (*_WRITERS, *ARCHIVES)
 
 
@@ -27,15 +32,19 @@ def export(
     top: int | None = None,
     within: Sequence[str] = (),
 ) -> int:
-    """Write a level, or its `top` best-ranked nodes and the edges among them. Return the number of nodes.
+    """Write a level, or the graph among its `top` best-ranked nodes `within` some parts. Count the nodes.
 
     An archive holds captures instead, all or those `within` some patterns, and their number is returned.
     """
     check_options(format, level, top, within)
     if format in ARCHIVES:
         return export_archive(graph, format, Path(path), within).captures
-    tables = Tables(graph.level(level), top)
-    with draft_folder(Path(path)) if format in _FOLDERS else draft_file(Path(path), format) as draft:
+    parts = [ids_within(graph, text, level) for text in ([within] if isinstance(within, str) else within)]
+    tables = Tables(graph.level(level), top, reduce(np.union1d, parts) if parts else None)
+    if format == "matrix":
+        check_own_file(Path(path), is_a_matrix)  # A CSV file may well be the user's own table.
+    extension = "csv" if format == "matrix" else format
+    with draft_folder(Path(path)) if format in _FOLDERS else draft_file(Path(path), extension) as draft:
         _WRITERS[format](tables, draft)
     return tables.num_nodes
 
@@ -45,11 +54,11 @@ def check_options(format: str, level: LevelName, top: int | None, within: Sequen
         raise UsageError(f"there is no format {format!r}; choose from {', '.join(FORMATS)}")
     if format in ARCHIVES and (level != "page" or top is not None):
         raise UsageError(f"{format} holds captures, not nodes; leave out --level and --top, or use --within")
-    if within and format not in ARCHIVES:
-        raise UsageError(f"only {' and '.join(ARCHIVES)} can hold a part; leave out --within, or use --top")
     if top is not None and top < 1:
         raise UsageError("--top must be at least 1; leave it out for all nodes")
-    if format == "haveliwala" and top is not None:
-        raise UsageError("haveliwala holds a whole graph; leave out --top, or choose another format")
+    if format == "haveliwala" and (top is not None or within):
+        raise UsageError(
+            "haveliwala holds a whole graph; leave out --top and --within, or choose another format"
+        )
     if format == "jsonl" and level != "page":
         raise UsageError("jsonl describes pages; leave out --level, or choose another format")

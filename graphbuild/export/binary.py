@@ -12,8 +12,9 @@ from graphbuild.storage.columns import index_type
 
 
 def parquet(tables: Tables, folder: Path) -> None:
+    nodes = tables.detailed_nodes()
     for name, schema, parts in (
-        ("nodes", tables.node_schema, tables.nodes()),
+        ("nodes", next(nodes).schema, nodes),
         ("edges", tables.edge_schema, tables.edges()),
     ):
         path = folder / f"{name}.parquet"

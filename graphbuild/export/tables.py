@@ -1,11 +1,13 @@
 """A level's nodes and edges as Arrow tables, a few megabytes at a time."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from graphbuild.export.details import TEXT, details
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Level
@@ -13,25 +15,29 @@ from graphbuild.storage.adjacency import Adjacency
 from graphbuild.storage.columns import Array, Strings
 
 BATCH_NODES = 1 << 16
-TEXT = pa.large_string()
 _NODE = {"id": pa.int64(), "url": TEXT, "pagerank": pa.float64(), "fetched": pa.bool_()}
 _EDGE = {"source": pa.int64(), "target": pa.int64()}
 
 
 class Tables:
-    """With `top`, only the best-ranked nodes are kept. They stay in order, and are numbered from 0."""
+    """Only the nodes `within` some ids, and of those the `top` best-ranked, are kept.
 
-    def __init__(self, level: Level[Any, Any], top: int | None) -> None:
+    They stay in order, and are numbered from 0."""
+
+    def __init__(self, level: Level[Any, Any], top: int | None, within: Array | None = None) -> None:
         self.level = level
         self.weighted = isinstance(level, GroupGraph)
-        self.num_nodes = level.num_nodes if top is None else min(top, level.num_nodes)
+        ranked = (
+            level.ranking if within is None else level.ranking[np.isin(level.ranking, within, kind="table")]
+        )
+        self.num_nodes = len(ranked := ranked[:top])
         self.node_schema = pa.schema(_NODE | ({"pages": pa.int64()} if self.weighted else {"title": TEXT}))
         labels = {"weight": pa.int64()} if self.weighted else {"anchor": TEXT, "nofollow": pa.bool_()}
         self.edge_schema = pa.schema(_EDGE | labels)
         self._numbers: Array | None = None  # Each node's new id, or -1.
         if self.num_nodes < level.num_nodes:
             self._numbers = np.full(level.num_nodes, -1, np.int64)
-            self._numbers[np.sort(level.ranking[:top])] = np.arange(self.num_nodes)
+            self._numbers[np.sort(ranked)] = np.arange(self.num_nodes)
 
     def count_edges(self) -> int:
         return self.level.num_edges if self._numbers is None else sum(map(len, self.pairs()))
@@ -45,6 +51,14 @@ class Tables:
 
     def nodes(self) -> Iterator[pa.Table]:
         return map(self.describe, self.batches())
+
+    def detailed_nodes(self) -> Iterator[pa.Table]:
+        """With all that `node` knows. The first table is empty, and has the schema."""
+        for ids in chain([np.empty(0, np.int64)], self.batches()):
+            table = self.describe(ids) if len(ids) else self.node_schema.empty_table()
+            for name, column in details(self.level, ids).items():
+                table = table.append_column(name, column)
+            yield table
 
     def describe(self, ids: Array) -> pa.Table:
         """The rows of one of `batches`."""

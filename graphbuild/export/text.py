@@ -1,8 +1,10 @@
 """The text formats. Arrow puts their lines together, a table at a time."""
 
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO, cast
+from xml.sax.saxutils import quoteattr
 
 import msgspec
 import numpy as np
@@ -10,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.common import urls
-from graphbuild.export.tables import TEXT, Tables, take
+from graphbuild.export.details import TEXT
+from graphbuild.export.tables import Tables, take
 from graphbuild.snapshot.graph import Graph
 from graphbuild.storage.columns import spread
 from graphbuild.tasks.arrays import reversed_labels
@@ -35,7 +38,8 @@ class _JsonlRow(msgspec.Struct, gc=False):
 def tsv(tables: Tables, folder: Path) -> None:
     with (folder / "vertices.txt").open("wb") as file:
         for nodes in tables.nodes():
-            names = _reversed(nodes["url"].combine_chunks()) if tables.weighted else nodes["url"]
+            is_a_host = tables.level.level_name in ("host", "domain")
+            names = _reversed(nodes["url"].combine_chunks()) if is_a_host else nodes["url"]
             _write(file, nodes["id"], "\t", names, "\n")
     with (folder / "edges.txt").open("wb") as file:
         for edges in tables.pairs():
@@ -70,15 +74,15 @@ def graphml(tables: Tables, path: Path) -> None:
     with path.open("wb") as file:
         file.write(b'<?xml version="1.0" encoding="UTF-8"?>\n')
         file.write(b'<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
-        node_keys, edge_keys = list(tables.node_schema)[1:], list(tables.edge_schema)[2:]
+        labelled = map(_labelled, tables.detailed_nodes())
+        node_keys, edge_keys = _keys("n", next(labelled).schema, 1), _keys("e", tables.edge_schema, 2)
         for owner, keys in ("node", node_keys), ("edge", edge_keys):
-            for key in keys:
-                name = "label" if key.name == "url" else key.name  # Gephi shows the label.
-                attribute = f'attr.name="{name}" attr.type="{_GRAPHML_TYPES[key.type]}"'
-                file.write(f'<key id="{key.name}" for="{owner}" {attribute}/>\n'.encode())
+            for id, key in keys.items():
+                name = quoteattr(re.sub(r"[\x00-\x1f\ufffe\uffff]", "\ufffd", key.name))
+                attribute = f'attr.name={name} attr.type="{_GRAPHML_TYPES[key.type]}"'
+                file.write(f'<key id="{id}" for="{owner}" {attribute}/>\n'.encode())
         file.write(b'<graph edgedefault="directed">\n')
-        for nodes in tables.nodes():
-            nodes = nodes.set_column(1, "url", _readable(nodes["url"].combine_chunks()))
+        for nodes in labelled:
             _write(file, '<node id="', nodes["id"], '">', *_data(nodes, node_keys), "</node>\n")
         for edges in tables.edges():
             for part in edges.to_batches(1 << 16):  # The markup is ten times the size of the table.
@@ -87,15 +91,30 @@ def graphml(tables: Tables, path: Path) -> None:
         file.write(b"</graph>\n</graphml>\n")
 
 
-def _data(table: pa.Table, keys: list[pa.Field]) -> list[str | pa.Array]:
-    pieces = []
-    for key in keys:
+def _labelled(nodes: pa.Table) -> pa.Table:
+    """Gephi shows the label. An entity's is its name, and any other node's its URL."""
+    readable = _readable(nodes["url"].combine_chunks())
+    if "name" in nodes.column_names:
+        return nodes.set_column(1, "label", nodes["name"]).append_column("url", readable)
+    return nodes.set_column(1, "label", readable)
+
+
+def _keys(prefix: str, schema: pa.Schema, first: int) -> dict[str, pa.Field]:
+    """The fields from the first that is an attribute, by the ids of their keys."""
+    return {f"{prefix}{place}": key for place, key in enumerate(list(schema)[first:])}
+
+
+def _data(table: pa.Table, keys: dict[str, pa.Field]) -> list[str | pa.Array]:
+    """A value that is null gets no element."""
+    pieces: list[str | pa.Array] = []
+    for id, key in keys.items():
         column = table[key.name]
         if key.type == TEXT:
             column = pc.replace_substring_regex(column, _NOT_XML, "\ufffd")
             for character, escape in _ESCAPES.items():
                 column = pc.replace_substring(column, character, escape)
-        pieces += [f'<data key="{key.name}">', column, "</data>"]
+        element = [f'<data key="{id}">', column, "</data>"]
+        pieces += [_joined(*element).fill_null("")] if column.null_count else element
     return pieces
 
 
@@ -113,12 +132,16 @@ def _reversed(names: pa.Array) -> pa.Array:
 
 def _write(file: BinaryIO, *pieces: str | pa.Array) -> None:
     """Write each row's pieces one after another. A string is the same in every row."""
-    columns = (pa.scalar(piece, TEXT) if isinstance(piece, str) else piece.cast(TEXT) for piece in pieces)
-    lines = pc.binary_join_element_wise(*columns, pa.scalar("", TEXT))
+    lines = _joined(*pieces)
     for chunk in lines.chunks if isinstance(lines, pa.ChunkedArray) else [lines]:
         _, offsets, data = chunk.buffers()
         first, stop = np.frombuffer(offsets, np.int64)[[chunk.offset, chunk.offset + len(chunk)]].tolist()
         file.write(data[first:stop])
+
+
+def _joined(*pieces: str | pa.Array) -> pa.Array:
+    columns = (pa.scalar(piece, TEXT) if isinstance(piece, str) else piece.cast(TEXT) for piece in pieces)
+    return pc.binary_join_element_wise(*columns, pa.scalar("", TEXT))
 
 
 def _values(column: pa.Array) -> Any:

@@ -6,13 +6,14 @@ from functools import cached_property
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from crawler.aliases.detours import unwrapped
 from crawler.aliases.evidence import Idle
 from crawler.aliases.spelling import INDEX_NAMES, origins, spell, without_idle
 from crawler.common import urls
 from graphbuild.snapshot.level import find_row
-from graphbuild.storage.columns import IDLE_FILE, AliasReason, Strings, map_column, map_file
+from graphbuild.storage.columns import IDLE_FILE, AliasReason, Array, Strings, map_column, map_file
 
 _USUAL_INDEX_NAMES = INDEX_NAMES[:4]
 
@@ -45,6 +46,15 @@ class Aliases:
     def count(self, id: int) -> int:
         return len(self._rows_of(id))
 
+    def counts(self, ids: Array) -> Array:
+        """Of ascending ids."""
+        if not len(ids):
+            return ids
+        rows = self._order[self._span(ids.item(0)).start : self._span(ids.item(-1)).stop]
+        nodes = np.asarray(self.nodes)[np.asarray(rows)]
+        counts: Array = nodes.searchsorted(ids, "right") - nodes.searchsorted(ids)
+        return counts
+
     def of_node(self, id: int, rows: slice) -> list[Alias]:
         """In the order of their URLs."""
         return [
@@ -64,10 +74,12 @@ class Aliases:
         return next((id for id in map(known, _likely_spellings(address)) if id is not None), None)
 
     def _rows_of(self, id: int) -> memoryview:
-        first, stop = (
-            find(self._order, id, key=self.nodes.__getitem__) for find in (bisect_left, bisect_right)
+        return self._order[self._span(id)]
+
+    def _span(self, id: int) -> slice:
+        return slice(
+            *(find(self._order, id, key=self.nodes.__getitem__) for find in (bisect_left, bisect_right))
         )
-        return self._order[first:stop]
 
     @cached_property
     def idle(self) -> dict[str, Idle]:

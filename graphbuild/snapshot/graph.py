@@ -1,10 +1,10 @@
 """A snapshot, opened for reading."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from math import isnan
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import msgspec
 import numpy as np
@@ -12,12 +12,14 @@ from berkeleydb import db
 
 from crawler.common import urls
 from crawler.common.dates import moment
-from crawler.common.errors import FormatError, UsageError
+from crawler.common.errors import FormatError, NotFoundError, UsageError
+from crawler.seeds.outcomes import Seed
 from crawler.storage.capture import NO_DATE
 from graphbuild.snapshot import integrity
 from graphbuild.snapshot.aliases import Alias, Aliases
 from graphbuild.snapshot.catalogue import cache_of, locate
-from graphbuild.snapshot.groups import GroupGraph
+from graphbuild.snapshot.entities import EntityGraph
+from graphbuild.snapshot.groups import GroupGraph, SiteLevel
 from graphbuild.snapshot.level import Flag, Level, LevelName, find_row, window
 from graphbuild.snapshot.manifest import SEEDS_FILE, Input, read_manifest
 from graphbuild.storage import REMEDY
@@ -33,6 +35,7 @@ from graphbuild.storage.columns import (
     Lists,
     Strings,
     map_column,
+    map_file,
 )
 
 
@@ -104,6 +107,9 @@ class Graph(Level[Node, Link]):
         self.titles = Strings(folder, "titles", len(self.captured))
         self.aliases = Aliases(folder) if manifest.has_aliases else None
         self._ids = open_url_database(folder)
+        # Mapped now, since the folder may be another snapshot's by the time it is read.
+        seeds = map_file(folder / SEEDS_FILE) if SEEDS_FILE in manifest.files else b"[]"
+        self._read_seeds: Callable[[], list[Seed]] = lambda: msgspec.json.decode(seeds[:], type=list[Seed])
 
     def is_stale(self) -> bool:
         """Whether a file was written to or removed since it was opened, so that it is not safe to read."""
@@ -114,18 +120,27 @@ class Graph(Level[Node, Link]):
 
     @cached_property
     def hosts(self) -> GroupGraph:
-        return GroupGraph(self.folder, self.manifest, "host", self.aliases)
+        return GroupGraph(self.folder, self.manifest, "host", self.aliases, self._read_seeds)
 
     @cached_property
     def domains(self) -> GroupGraph:
-        return GroupGraph(self.folder, self.manifest, "domain", self.aliases)
+        return GroupGraph(self.folder, self.manifest, "domain", self.aliases, self._read_seeds)
+
+    @cached_property
+    def entities(self) -> EntityGraph:
+        if "entity" not in self.manifest.levels:
+            raise NotFoundError(
+                f"graph {self.name} was built before there were entities; run `yongyai build`"
+            )
+        return EntityGraph(self.folder, self.manifest, self.aliases)
 
     def level(self, name: LevelName) -> Level[Any, Any]:
-        if name == "page":
-            return self
-        if name not in ("host", "domain"):
-            raise UsageError(f"there is no level {name!r}; choose from page, host, domain")
-        return self.hosts if name == "host" else self.domains
+        return self if name == "page" else self.sites(name)
+
+    def sites(self, name: SiteLevel) -> GroupGraph:
+        if name not in get_args(SiteLevel):
+            raise UsageError(f"there is no level {name!r}; choose from {', '.join(get_args(LevelName))}")
+        return self.entities if name == "entity" else self.hosts if name == "host" else self.domains
 
     def find(self, url: str) -> int | None:
         """The id of a URL in any spelling. If only a scheme parts two, the fetched or better-ranked one."""
@@ -191,7 +206,9 @@ class Graph(Level[Node, Link]):
     def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
         captured = self._captured
         rows = slice(*captured.searchsorted(np.array([first, stop], np.uint32)))
-        ids: Array = captured[rows][np.all([self.captures[flag][rows] for flag in flags], axis=0)]
+        ids: Array = captured[rows][
+            np.all([self.captures["seed" if flag == "seed" else "fetched"][rows] for flag in flags], axis=0)
+        ]
         return ids
 
     def answered(self, statuses: Sequence[int]) -> Array:
@@ -223,8 +240,11 @@ class Graph(Level[Node, Link]):
     @cached_property
     def seeds(self) -> list[str]:
         """The seeds of its crawl as they were given, whether or not they gave a page. Format 1 has none."""
-        text = (self.folder / SEEDS_FILE).read_bytes() if SEEDS_FILE in self.manifest.files else b"[]"
-        return msgspec.json.decode(text, type=list[str])
+        return [seed.url for seed in self.judged_seeds]
+
+    @property
+    def judged_seeds(self) -> list[Seed]:
+        return self._read_seeds()
 
     def link(self, source: int, target: int) -> Link:
         label = self.labels[target].item(self.transpose.position(target, source))

@@ -1,17 +1,23 @@
 """The host graph and the domain graph, whose nodes are groups of pages."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
 
 from crawler.common import urls
+from crawler.common.domains import domain
+from crawler.seeds.outcomes import Seed, best_outcome
 from graphbuild.snapshot.aliases import Aliases
 from graphbuild.snapshot.level import Flag, Level, LevelName, window
 from graphbuild.snapshot.manifest import Manifest
 from graphbuild.storage.columns import GROUP, PAGE_RANGE, Array, Lists, map_column
+
+SiteLevel = Literal["host", "domain", "entity"]
 
 
 class GroupNode(msgspec.Struct, gc=False):
@@ -29,6 +35,7 @@ class GroupNode(msgspec.Struct, gc=False):
     fetched_pages: int
     title: None = None
     merged: None = None
+    outcome: str | None = None  # of its seeds
 
 
 class GroupLink(msgspec.Struct, gc=False):
@@ -50,9 +57,16 @@ class GroupGraph(Level[GroupNode, GroupLink]):
 
     link_type = GroupLink
 
-    def __init__(self, folder: Path, manifest: Manifest, level: LevelName, aliases: Aliases | None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        manifest: Manifest,
+        level: LevelName,
+        aliases: Aliases | None,
+        seeds: Callable[[], list[Seed]],
+    ) -> None:
         super().__init__(folder, manifest, level)
-        self._aliases = aliases
+        self._aliases, self._seeds = aliases, seeds
         n = self.num_nodes
         self.groups = map_column(folder / f"{level}.groups.bin", GROUP)
         self.out_links = Lists(folder, f"{level}.out_links", n, "<u4")
@@ -66,20 +80,27 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         """The id of the host or domain that a name or a URL, as people paste it, belongs to."""
         if (address := urls.pasted(url)) is None:
             return None
-        host = urls.host(address)
-        id = self._look_up(host)
-        if id is None and self.level_name == "domain":
-            from crawler.common.domains import domain  # The list of suffixes takes long to load.
-
-            id = self._look_up(domain(host))
+        id = self._own(address)
         if id is None and self._aliases:  # A site that has moved has no page of its own left.
             page = self._aliases.guess(address, self._aliases.node_of)
             return None if page is None else int(self.of_pages(np.array([page]))[0])
         return id
 
+    def outcome(self, id: int) -> str | None:
+        """What became of the crawl of a node's seeds, if it has any."""
+        return best_outcome(self._outcomes.get(self.urls[id], ())) if self.groups["seeds"][id] else None
+
     def of_pages(self, pages: Array) -> Array:
         """The id of each page's host or domain."""
         return self._owners[self._runs.searchsorted(np.asarray(pages, np.uint32), "right") - 1]
+
+    def owners_among(self, pages: Sequence[range]) -> Array:
+        """The ids of the nodes that have any of some pages, ascending."""
+        bounds = np.array([(each.start, each.stop) for each in pages if each], np.uint32).reshape(-1, 2)
+        marks = np.zeros(len(self._runs) + 1, np.int64)
+        np.add.at(marks, self._runs.searchsorted(bounds[:, 0], "right") - 1, 1)
+        np.add.at(marks, self._runs.searchsorted(bounds[:, 1]), -1)
+        return np.unique(self._owners[np.cumsum(marks)[: len(self._owners)] > 0]).astype(np.int64)
 
     def page_ranges(self, id: int) -> list[range]:
         """The ids of a node's pages, ascending. Subdomains may stand between `x.th` and `www.x.th`."""
@@ -95,16 +116,16 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         return range(self._place(name), self._place(f"\x80.{name}"))
 
     def flagged(self, flags: Sequence[Flag], first: int, stop: int) -> Array:
-        counts = [self.groups["seeds" if flag == "seed" else flag][first:stop] for flag in flags]
-        return first + np.flatnonzero(np.all(counts, axis=0))
+        fetched, seeds = self.groups["fetched"][first:stop], self.groups["seeds"][first:stop]
+        counts = {"fetched": fetched, "seed": seeds, "known": fetched | seeds}
+        return first + np.flatnonzero(np.all([counts[flag] for flag in flags], axis=0))
 
     def node(self, id: int) -> GroupNode:
         id = self._checked(id)
         pages, fetched, seeds, _ = self.groups[id].item()
         degrees = self.in_degree(id), self.forward.degree(id), self.linking_domains.item(id)
-        return GroupNode(
-            id, self.urls[id], self.scores.item(id), *degrees, fetched > 0, seeds > 0, pages, fetched
-        )
+        known = fetched > 0, seeds > 0, pages, fetched
+        return GroupNode(id, self.urls[id], self.scores.item(id), *degrees, *known, outcome=self.outcome(id))
 
     def link(self, source: int, target: int) -> GroupLink:
         links = self.out_links[source].item(self.forward.position(source, target))
@@ -124,8 +145,32 @@ class GroupGraph(Level[GroupNode, GroupLink]):
         rows = zip(ids.tolist(), self.scores.take(ids).tolist(), weights.tolist(), strict=True)
         return [GroupLink(id, self.urls[id], score, links) for id, score, links in rows]
 
-    def _weights(self) -> Array:
-        return self.out_links.values.astype(np.float64)
+    def weights(self, places: Array | slice) -> Array:
+        return self.out_links.values[places].astype(np.float64)
+
+    def in_link_counts(self, ids: Array) -> Array:
+        offsets = np.asarray(self.in_links.offsets)
+        firsts, stops = offsets[ids].astype(np.int64), offsets[1:][ids].astype(np.int64)
+        start = int(firsts[0]) if len(ids) else 0
+        before = np.append(0, np.cumsum(self.in_links.values[start : stops.max(initial=0)], dtype=np.int64))
+        counts: Array = before[stops - start] - before[firsts - start]
+        return counts
+
+    @cached_property
+    def _outcomes(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for seed in self._seeds():
+            for host in {urls.host(seed.url), urls.host(seed.end)}:
+                by_name.setdefault(domain(host) if self.level_name == "domain" else host, []).append(
+                    seed.outcome
+                )
+        return by_name
+
+    def _own(self, address: str) -> int | None:
+        id = self._look_up(host := urls.host(address))
+        if id is None and self.level_name == "domain":
+            id = self._look_up(domain(host))
+        return id
 
     def _look_up(self, name: str) -> int | None:
         id = self._place(name)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from crawler.common import urls
 from crawler.common.errors import NotFoundError, UsageError
 from graphbuild.ranking.pagerank import DAMPING, MAX_ITERATIONS, TOLERANCE, PageRank, Seeds, pagerank
 from graphbuild.snapshot import interop
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
 
 _FEW_NODES = 256  # Looking these up one by one is quicker than decoding what lies between them.
 
-LevelName = Literal["page", "host", "domain"]
-Flag = Literal["fetched", "seed"]
+LevelName = Literal["page", "host", "domain", "entity"]
+Flag = Literal["fetched", "seed", "known"]  # A site is known if it is either. A page must be fetched.
 NodeRow = TypeVar("NodeRow", bound=msgspec.Struct)
 LinkRow = TypeVar("LinkRow", bound=msgspec.Struct)
 
@@ -103,6 +104,10 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
     def url(self, id: int) -> str:
         return self.urls[self._checked(id)]
 
+    def label(self, id: int) -> str:
+        """What people call a node."""
+        return urls.readable_node(self.url(id))
+
     def outlinks(self, id: int) -> Array:
         return self.forward.neighbours(self._checked(id))
 
@@ -144,7 +149,7 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
             start = int(offsets[block.first])
             offsets[1:][block.nodes] = start + block.offsets[1:]
             targets[start : start + len(block.neighbours)] = block.neighbours
-        return csr_array((self._weights(), targets, offsets), shape=(n, n))
+        return csr_array((self.weights(slice(None)), targets, offsets), shape=(n, n))
 
     def to_igraph(self) -> Any:
         """An `igraph.Graph` with the same ids, each vertex's `name` and `pagerank`, and any edge `weight`."""
@@ -167,9 +172,13 @@ class Level(ABC, Generic[NodeRow, LinkRow]):
         """Compute PageRank afresh, personalised if there are `seeds`. `scores` holds the build's result."""
         return pagerank(self.forward, self.transpose, damping, tolerance, max_iterations, method, seeds)
 
-    def _weights(self) -> Array:
-        """Of all edges, in the order of `forward`."""
-        return np.ones(self.num_edges)
+    def weights(self, places: Array | slice) -> Array:
+        """The page edges behind some edges, which are given by their places in `forward`."""
+        return np.broadcast_to(1.0, self.num_edges)[places].copy()
+
+    def in_link_counts(self, ids: Array) -> Array:
+        """The page edges into each of some ascending ids."""
+        return self.in_degrees(ids)
 
     def _ranked_backlinks(
         self, id: int, offset: int, limit: int | None, among: Array | None

@@ -19,7 +19,7 @@ SEEDS_FILE = "seeds.json"
 
 # A reader might use such a file unchecked. Any other stray one, like Thumbs.db, does no harm.
 _DATA_FILE = re.compile(
-    r"(?:host\.|domain\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|(?:inputs|idle|seeds)\.json"
+    r"(?:host\.|domain\.|entity\.)?[a-z_]+\.(?:bin|idx|zst|toc)|urls\.db|(?:inputs|idle|seeds|entities)\.json"
 )
 
 
@@ -155,7 +155,7 @@ def _seal(fields: dict[str, Any]) -> str:
 def _counts_fit(manifest: Manifest) -> bool:
     """Check the counts by which arrays are sized, which matters where there is no seal."""
     counts, levels = manifest.counts, manifest.levels
-    if levels.keys() != {"host", "domain"} or counts.hosts != levels["host"].nodes:
+    if levels.keys() - {"entity"} != {"host", "domain"} or counts.hosts != levels["host"].nodes:
         return False
     items = {"ranking.bin": counts.nodes, "labels.bin": counts.edges}
     for name, level in levels.items():

@@ -22,10 +22,27 @@ def number_groups(job: Job, ranges: int, snapshot: Path, _index: int, level: str
     origins = [Bundle(job.path("nodes", index)) for index in range(ranges)]
     sizes = gather(origins, "origin_size")
     names, of_origin = _number(gather_strings(origins, level))
-    starts = arrays.run_starts(of_origin)
-    owners = of_origin[starts]
-    runs = np.append((np.cumsum(sizes) - sizes)[starts], sizes.sum()).astype("<u4")
+    bounds = np.append(0, np.cumsum(sizes)).astype("<u4")
+    domains = np.zeros(len(names), np.uint32)
+    domains[of_origin] = _number(gather_strings(origins, "domain"))[1]
+    if level == "host":
+        bundles.write(job.path("host.pages"), [{"owner": np.repeat(of_origin, sizes)}])
+    return write_groups(job, level, snapshot, names, bounds, of_origin, domains)
 
+
+def write_groups(
+    job: Job,
+    level: str,
+    snapshot: Path,
+    names: pa.Array,
+    bounds: Array,
+    of_stretch: Array,
+    domains: Array,
+    listed: int | None = None,
+) -> tuple[int, int]:
+    """The pages between two `bounds` have one owner. If the first groups are `listed`, they are seeds."""
+    starts = arrays.run_starts(of_stretch)
+    owners, runs = of_stretch[starts], np.append(bounds[starts], bounds[-1:])
     captured = map_column(snapshot / "captured.bin", "<u4")
     captures = map_column(snapshot / "captures.bin", CAPTURE)
 
@@ -36,22 +53,22 @@ def number_groups(job: Job, ranges: int, snapshot: Path, _index: int, level: str
     groups["pages"] = count(runs)
     groups["fetched"] = count(captured[captures["fetched"]].searchsorted(runs))
     groups["seeds"] = count(captured[captures["seed"]].searchsorted(runs))
-    groups["domain"][of_origin] = _number(gather_strings(origins, "domain"))[1]
+    if listed is not None:
+        groups["seeds"][:listed], groups["seeds"][listed:] = np.maximum(groups["seeds"][:listed], 1), 0
+    groups["domain"] = domains
 
     order = np.argsort(owners, kind="stable")
     page_ranges = np.empty(len(order), PAGE_RANGE)
     page_ranges["first"], page_ranges["stop"] = runs[order], runs[order + 1]
     part = {
         **parts.strings("urls", names),
-        **parts.lists("ranges", page_ranges, np.bincount(owners)),
+        **parts.lists("ranges", page_ranges, np.bincount(owners, minlength=len(names))),
         "groups.bin": groups,
         "runs.bin": runs,
         "owners.bin": owners,
     }
     bundles.write(job.path(f"{level}.groups"), [part])
     bundles.write(job.path(f"{level}.domains"), [{"domain": groups["domain"].copy()}])
-    if level == "host":
-        bundles.write(job.path("page_hosts"), [{"host": np.repeat(owners, np.diff(runs))}])
     return len(names), int(np.count_nonzero(groups["fetched"]))
 
 

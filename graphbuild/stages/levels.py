@@ -1,4 +1,4 @@
-"""The host graph from the page graph, and the domain graph from the host graph.
+"""The host graph and the entity graph from the page graph, and the domain graph from the host graph.
 
 Each range of pages sums its backlinks into a *run* of weighted host edges, sorted by target. A bucket of
 hosts merges its slices of the runs into backlinks, and passes them on in two more runs: by source, for the
@@ -15,6 +15,8 @@ import numpy as np
 from crawler.common.files import DRAFT
 from graphbuild.snapshot.manifest import LevelCounts
 from graphbuild.stages import groups
+from graphbuild.stages.entities import number_entities
+from graphbuild.stages.seeds import Listing
 from graphbuild.storage import adjacency
 from graphbuild.storage.adjacency import Adjacency, PlainLists
 from graphbuild.storage.columns import Array
@@ -22,7 +24,7 @@ from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle
 from graphbuild.tasks.job import Job, Runner
 
-LEVELS = ("host", "domain")
+LEVELS = ("host", "domain", "entity")
 BACKLINK_FILES = ("transpose.bin", "transpose.idx", "in_links.bin", "in_links.idx", "linking_domains.bin")
 OUTLINK_FILES = ("forward.bin", "forward.idx", "out_links.bin", "out_links.idx")
 WEIGHT = 64  # Of an edge, and of a node.
@@ -67,20 +69,28 @@ class Weighted(NamedTuple):
         return cls(keys[starts], np.add.reduceat(links[order], starts, dtype=np.uint32))
 
 
-def write_levels(job: Job, runner: Runner, ranges: int, pages: int, snapshot: Path) -> dict[str, LevelCounts]:
+def write_levels(
+    job: Job, runner: Runner, ranges: int, pages: int, snapshot: Path, listing: Listing
+) -> dict[str, LevelCounts]:
     """Write the pages' linking domains, and each level's files in its folder, ready to be ranked."""
 
     def join(kind: str, count: int, files: Iterable[str], destination: Path) -> None:
         paths = [job.path(kind, index) for index in range(count)]
         runner.run("Writing hosts and domains", partial(parts.join, paths, destination), list(files))
 
-    sizes = runner.run("Numbering hosts", partial(groups.number_groups, job, ranges, snapshot), LEVELS)
+    entities = runner.executor.submit(number_entities, job, ranges, pages, snapshot, listing)
+    sizes = runner.run("Numbering hosts", partial(groups.number_groups, job, ranges, snapshot), LEVELS[:2])
+    sizes.append(entities.result())
     buckets = _page_buckets(job, snapshot, pages)
-    samples = runner.run("Linking hosts", partial(_link_hosts, job, snapshot, pages), buckets)
+    samples = runner.run("Linking hosts", partial(_link_pages, job, "host", snapshot, pages), buckets)
     join("page.backlinks", len(buckets), ["linking_domains.bin"], snapshot)
 
     counts = {}
     for level, (nodes, fetched) in zip(LEVELS, sizes, strict=True):
+        if level == "entity":
+            samples = runner.run(
+                "Linking entities", partial(_link_pages, job, level, snapshot, pages), buckets
+            )
         targets = job.buckets(samples, nodes, WEIGHT)
         sampled = runner.run(
             f"Sorting {level} backlinks", partial(_backlinks, job, level, len(samples)), targets
@@ -117,21 +127,23 @@ def _page_buckets(job: Job, snapshot: Path, pages: int) -> list[Bucket]:
     return job.buckets(samples, pages, WEIGHT)
 
 
-def _link_hosts(job: Job, snapshot: Path, pages: int, index: int, bucket: Bucket) -> list[int]:
-    hosts, domains = Bundle(job.path("page_hosts"))["host"], Bundle(job.path("host.domains"))["domain"]
+def _link_pages(job: Job, level: str, snapshot: Path, pages: int, index: int, bucket: Bucket) -> list[int]:
+    owners = Bundle(job.path(f"{level}.pages"))["owner"]
     block = PlainLists(snapshot, "transpose", pages).block(*bucket)
-    # A list ascends, so its pages of one host stand together. From here on they are one row.
-    sources = hosts[block.neighbours]
+    # A list ascends, so its pages of one owner mostly stand together. From here on they are one row.
+    sources = owners[block.neighbours]
     is_start = np.ones(len(sources) + 1, bool)
     np.not_equal(sources[1:], sources[:-1], out=is_start[1:-1])
     is_start[block.offsets] = True
     starts = np.flatnonzero(is_start)
-    sources, own = sources[starts[:-1]], hosts[block.nodes]
+    sources, own = sources[starts[:-1]], owners[block.nodes]
     targets = arrays.run_numbers(starts.searchsorted(block.offsets[:-1]), len(sources))
-    linking = _linking_domains(targets, domains[own], domains[sources])
-    bundles.write(job.path("page.backlinks", index), [{"linking_domains.bin": linking}])
+    if level == "host":
+        domains = Bundle(job.path("host.domains"))["domain"]
+        linking = _linking_domains(targets, domains[own], domains[sources])
+        bundles.write(job.path("page.backlinks", index), [{"linking_domains.bin": linking}])
     edges = Weighted.between(own[targets], sources, np.diff(starts).astype(np.uint32))
-    return _write_run(job, "host.by_target", index, edges)
+    return _write_run(job, f"{level}.by_target", index, edges)
 
 
 def _backlinks(job: Job, level: str, runs: int, index: int, bucket: Bucket) -> tuple[list[int], list[int]]:
@@ -144,7 +156,7 @@ def _backlinks(job: Job, level: str, runs: int, index: int, bucket: Bucket) -> t
     part = {**_lists("transpose", "in_links", edges, bucket), "linking_domains.bin": linking}
     bundles.write(job.path(f"{level}.backlinks", index), [part])
     by_source = _write_run(job, f"{level}.by_source", index, Weighted.between(sources, targets, edges.links))
-    if level == "domain":
+    if level != "host":
         return by_source, []
     edges = Weighted.between(domains[targets], domains[sources], edges.links)
     return by_source, _write_run(job, "domain.by_target", index, edges)

@@ -54,6 +54,8 @@ def link(job: Job, runner: Runner, numbering: Numbering, *, has_aliases: bool) -
     ids = np.zeros(numbering.nodes + 1, np.uint32)
     for shard in range(numbering.shards):
         ids[1:][Bundle(job.path("run", shard))["nodes"]] = 1
+    for shard in range(numbering.shards if ids.any() else 0):  # Seeds alone make no graph.
+        ids[1:][Bundle(job.path("run", shard))["seeds"]] = 1
     np.cumsum(ids, out=ids)
     bundles.write(job.path("ids"), [{"ids": ids}])
     samples = [target for sample, _ in runs for target in sample]
@@ -133,9 +135,11 @@ def _write_run(
     lengths = arrays.byte_lengths(links.strings("texts"))
     edges = rows.distinct(lengths == 0)
 
-    # 3. Only a page or an end of an edge becomes a node. Read as 32-bit numbers, a key gives both ends.
+    # 3. A page, a seed and an end of an edge become nodes. Read as 32-bit numbers, a key gives both ends.
     used = arrays.sorted_distinct(np.concatenate((owners[is_node], edges.key.view(np.uint32))))
-    bundles.write(job.path("run", shard), [edges._asdict() | {"nodes": used}])
+    bundles.write(
+        job.path("run", shard), [edges._asdict() | {"nodes": used, "seeds": owners[links["is_seed"]]}]
+    )
 
     # The edges that have one text share its weight.
     shares = STRING_COPIES * lengths // np.maximum(np.bincount(edges.text, minlength=len(lengths)), 1)

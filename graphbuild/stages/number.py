@@ -142,6 +142,7 @@ def _sort_shard(job: Job, cuts: list[str], keep_query: bool, shard: int, members
         "degree": gather(tables, "degree"),
         "status": captures["status"].copy(),
         "is_page": captures["merged"] > 0,
+        "is_seed": captures["kind"] == RowKind.SEED,
         "sent_as": arrays.inverse(order),
         "target": ranks[gather_indices(tables, "target", into="keys")],
         "text": text_numbers[gather_indices(tables, "text", into="texts")],
@@ -186,6 +187,7 @@ def _number_range(job: Job, period: tuple[int, int], index: int, shards: int) ->
     is_same_error = (captures["kind"][last] == RowKind.SAME) & ~kept["fetched"]
     kept["last_status"] = np.where(is_same_error, kept["status"], captures["last_status"][last])
     kept["seed"] |= np.isin(sources[winners], sources[captures["seed"]]) & (kept["kind"] > RowKind.CUT)
+    kept["seed"] |= np.isin(sources[winners], sources[captures["kind"] == RowKind.SEED])
     captured, merged, titles = merge_captures(
         nodes[sources[winners]], kept, gather_strings(slices, "titles").take(winners)
     )

@@ -24,7 +24,7 @@ class Origin(NamedTuple):
     host: str  # As in a `Spelling`.
     first: int  # Of its nodes, counted within the range.
     stop: int
-    is_real: bool  # Its name could exist, or it has answered, or a link list names it.
+    is_real: bool  # Its name could exist, or it has answered, or a seed or a link list names it.
 
 
 def survey(job: Job, runner: Runner, numbering: Numbering, *, all_are_real: bool) -> list[list[Origin]]:
@@ -60,7 +60,9 @@ def _origins(job: Job, index: int, _first: int) -> list[Origin]:
     bounds = np.append(starts, len(keys))
     statuses = own.captures["status"]
     # A proxy gives an error of its own for a name that does not exist.
-    answers = np.diff(own["node"][(statuses < 400) | (statuses == LISTED)].searchsorted(bounds))
+    answers = np.diff(
+        own["node"][(statuses < 400) | (statuses == LISTED) | own.captures["seed"]].searchsorted(bounds)
+    )
     roots = [urls.from_sort_key(f"{key}/") for key in keys.take(starts).to_pylist()]
     return [
         Origin(root, spell(root).host, first, stop, answered > 0 or could_exist(urls.host(root)))

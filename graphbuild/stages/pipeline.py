@@ -7,7 +7,16 @@ import msgspec
 
 from crawler.common.files import DRAFT, write_json
 from graphbuild.snapshot import catalogue, integrity
-from graphbuild.snapshot.manifest import MANIFEST, Convergence, Counts, LevelCounts, Manifest, Options, sealed
+from graphbuild.snapshot.manifest import (
+    MANIFEST,
+    SEEDS_FILE,
+    Convergence,
+    Counts,
+    LevelCounts,
+    Manifest,
+    Options,
+    sealed,
+)
 from graphbuild.stages.aliases import find_aliases
 from graphbuild.stages.aliases.files import write_aliases
 from graphbuild.stages.compress import compress, replace_plain
@@ -20,6 +29,7 @@ from graphbuild.stages.origins import survey
 from graphbuild.stages.provenance import with_seeds_counted
 from graphbuild.stages.rank import rank
 from graphbuild.stages.read import Scanned
+from graphbuild.stages.seeds import Listing, seed_tables
 from graphbuild.stages.url_database import write_url_database
 from graphbuild.tasks.job import Job, Progress, Runner
 from graphbuild.tasks.memory import Budget
@@ -31,14 +41,16 @@ class Sized(NamedTuple):
 
 
 def write_graph(
-    job: Job, runner: Runner, scanned: Scanned, options: Options, *, as_it_is: bool = False
+    job: Job, runner: Runner, scanned: Scanned, options: Options, listing: Listing, *, as_it_is: bool = False
 ) -> Sized | None:
     """Do the workers' part. Return None if the tables give no node.
 
     To take them `as_it_is` is for tables whose addresses are nodes already.
     """
     (draft := job.scratch / "snapshot").mkdir()
-    numbering = number(job, runner, scanned.tables, options)
+    numbering = number(
+        job, runner, scanned.tables + ([] if as_it_is else seed_tables(job, listing.seeds)), options
+    )
     scanned.dropped.update(numbering.dropped)
     origins, aliased = survey(job, runner, numbering, all_are_real=as_it_is), None
     if as_it_is:
@@ -58,7 +70,8 @@ def write_graph(
         aliases = write_aliases(job, runner, numbering, aliased.idle, aliased.buckets, draft)
         scanned.dropped.update(aliased.dropped)
     listed = write_lists(job, runner, numbering.shards, linked, draft)
-    levels = write_levels(job, runner, len(numbering.first_node), linked.nodes, draft)
+    levels = write_levels(job, runner, len(numbering.first_node), linked.nodes, draft, listing)
+    (draft / SEEDS_FILE).write_bytes(msgspec.json.encode(listing.seeds))
     if options.compress:
         compress(job, runner, draft, linked.nodes)
     database.result()

@@ -7,19 +7,16 @@ import msgspec
 
 from crawler.common.dates import moment
 from crawler.common.files import write_json
-from crawler.journal import Added, Began, Ended, Event, Journal, Seeded, release
+from crawler.journal import Added, Began, Ended, Event, Journal, release
 from crawler.storage.capture import NO_DATE
 from graphbuild.snapshot.graph import Graph
-from graphbuild.snapshot.manifest import MANIFEST, SEEDS_FILE, Manifest, Provenance
+from graphbuild.snapshot.manifest import MANIFEST, Manifest, Provenance
 from graphbuild.storage.columns import CAPTURE, CONFIRMED_FILE, map_column
 
 
-def write_provenance(journals: Sequence[Journal], until: int, snapshot: Path) -> Provenance:
-    """Write the seeds. The last of the `journals` that has a run tells the settings and the ending."""
+def provenance_of(journals: Sequence[Journal], until: int, snapshot: Path) -> Provenance:
+    """The last of the `journals` that has a run tells the settings and the ending."""
     events: list[Event] = [event for journal in journals for event in journal.events if event.time <= until]
-    seeds = list(dict.fromkeys(seed for event in events if isinstance(event, Seeded) for seed in event.seeds))
-    (snapshot / SEEDS_FILE).write_bytes(msgspec.json.encode(seeds))
-
     runs = [event for event in events if isinstance(event, Began)]
     last = next((event for event in reversed(events) if isinstance(event, Began | Ended)), None)
     ending = None if last is None else "unfinished"

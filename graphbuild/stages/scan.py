@@ -30,8 +30,8 @@ from graphbuild.readers.inputs import Span, spelled
 from graphbuild.snapshot.manifest import Damaged
 from graphbuild.stages.cache import Cache, ParsedBatch, Source, StoredTable, checksum, parser_version
 from graphbuild.stages.pointers import POINTER, Pointer, pointer_of
-from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, AliasReason
-from graphbuild.storage.counting import Standing, standing_of, standing_of_visit
+from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, UNREACHED, AliasReason
+from graphbuild.storage.counting import RowKind, Standing, standing_of, standing_of_visit
 from graphbuild.tasks import bundles
 from graphbuild.tasks.arrays import string_array
 
@@ -52,13 +52,13 @@ def scan(
     sources = [Source(cache.spell(span.path), span.start, span.end, checksum(*span)) for span in batch]
     entry = ParsedBatch(f"{build}-{index}", parser_version(), sources)
     dropped: Counter[str] = Counter()
-    rows = _TableBuilder()
+    rows = TableBuilder()
 
-    def flush(number: int) -> _TableBuilder:
+    def flush(number: int) -> TableBuilder:
         path = cache.table_path(entry, len(entry.tables))
         bundles.write(path, [rows.arrays()])
         entry.tables.append(StoredTable(checksum(path), rows.weight, number, bool(rows.listed)))
-        return _TableBuilder()
+        return TableBuilder()
 
     for number, span in enumerate(batch):
         for item in readers.read(*span):
@@ -136,7 +136,7 @@ def _fate(date: int, standing: Standing) -> tuple[int, ...]:
     return date, standing.status, date, *standing[1:]
 
 
-class _TableBuilder:
+class TableBuilder:
     """A table in the making."""
 
     def __init__(self) -> None:
@@ -181,11 +181,22 @@ class _TableBuilder:
         )
 
     def add_visit(self, input: int, record: readers.Record, visit: Visit) -> None:
-        standing, known_addresses = standing_of_visit(visit, record.capture), len(self._addresses)
-        known = visit.date, record.offset, input, 0, 0.0, standing.status, False, False
-        self._captures.append((*known, nan, *_fate(visit.date, standing), *_NOT_COMPARED))
+        self._add_bare(
+            visit.url, (visit.date, record.offset, input), standing_of_visit(visit, record.capture)
+        )
+
+    def add_seed(self, url: str) -> None:
+        self._add_bare(url, (NO_DATE, 0, 0), Standing(UNREACHED, RowKind.SEED))
+
+    def _add_bare(self, url: str, place: tuple[int, int, int], standing: Standing) -> None:
+        """Add a row without a page. Its `place` is its date, its offset and its input."""
+        known, known_addresses = (
+            (0, 0.0, standing.status, False, standing.kind == RowKind.SEED),
+            len(self._addresses),
+        )
+        self._captures.append((*place, *known, nan, *_fate(place[0], standing), *_NOT_COMPARED))
         self._titles.append("")
-        self._source.append(self._addresses[visit.url])
+        self._source.append(self._addresses[url])
         self._degree.append(0)
         self.weight += 2 * LINK_WEIGHT + _added_weight(self._addresses, known_addresses)
 

@@ -27,6 +27,7 @@ class RowKind(IntEnum):
     VOID = 3
     MISSED = 4
     FORBIDDEN = 5
+    SEED = 6  # It describes only an address of which nothing else is known.
 
 
 class Standing(NamedTuple):
@@ -93,13 +94,14 @@ def settle(addresses: Array, rows: Array, period: tuple[int, int] = ALWAYS) -> S
     worth = np.select(
         [
             kinds == RowKind.FORBIDDEN,
+            kinds == RowKind.SEED,
             kinds > RowKind.CUT,
             statuses == LISTED,
             is_void | np.isin(statuses, list(INCONCLUSIVE)),
             kinds == RowKind.CUT,
         ],
-        [4, 0, 1, 2, 3],
-        4,
+        [5, 1, 0, 2, 3, 4],
+        5,
     )
     ends = np.flatnonzero(np.diff(owners, append=np.int64(-1)))
     best = np.lexsort((confirmed, worth, owners))[ends]
@@ -109,12 +111,12 @@ def settle(addresses: Array, rows: Array, period: tuple[int, int] = ALWAYS) -> S
 
     # 2. After enough misses in a row, the last of them counts in its place.
     misses = np.cumsum(kinds == RowKind.MISSED)
-    has_lapsed = (misses[ends] - misses[confirmed] >= MISSES_TO_LAPSE) & (worth[best] > 1)
+    has_lapsed = (misses[ends] - misses[confirmed] >= MISSES_TO_LAPSE) & (worth[best] > 2)
     best[has_lapsed] = _last_turn(owners, kinds == RowKind.MISSED)[best[has_lapsed]]
 
-    is_early = (dates[confirmed] < since) & (statuses[best] != LISTED)
+    is_early = (dates[confirmed] < since) & (statuses[best] != LISTED) & (kinds[best] != RowKind.SEED)
     counts = (has_lapsed | (worth[best] > 0)) & ~is_early
-    last = _last_turn(owners, (kinds != RowKind.VOID) & (statuses != LISTED))[best]
+    last = _last_turn(owners, (kinds != RowKind.VOID) & (kinds != RowKind.SEED) & (statuses != LISTED))[best]
     chosen = order[best]
     in_time = int((is_capture & ~is_listed)[order].sum())
     dropped = {

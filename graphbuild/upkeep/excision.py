@@ -18,13 +18,15 @@ from crawler.common import urls
 from crawler.common.patterns import Pattern
 from crawler.common.workers import OverLimitError, Workers, available_cores
 from crawler.parse.page import parse
+from crawler.seeds.outcomes import without_covered
 from graphbuild.analysis.archive import Archive
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue
 from graphbuild.snapshot.graph import Graph, open_url_database
-from graphbuild.snapshot.manifest import SEEDS_FILE, Options
+from graphbuild.snapshot.manifest import Options
 from graphbuild.stages.pipeline import finish, seal, write_graph
 from graphbuild.stages.read import Scanned
+from graphbuild.stages.seeds import Listing
 from graphbuild.storage.columns import IDLE_FILE, UNLINKED_FILE, AliasReason, Array, Strings, index_type
 from graphbuild.tasks.job import Job, Progress, Runner
 from graphbuild.tasks.memory import divide
@@ -52,7 +54,7 @@ class Excision:
         learnt = AliasReason.WRAPPER, AliasReason.SPELLING
         has_aliases = graph.aliases and any(graph.aliases.reasons[row] not in learnt for row in self._aliases)
         has_answers = any(covers(line.partition("\t")[0]) for line in self._unlinked())
-        return bool(self.pages or has_aliases or has_answers or any(map(covers, graph.seeds)))
+        return bool(self.pages or has_aliases or has_answers or self._listing() != _listing_of(graph))
 
     def copies(self) -> list[str]:
         """The addresses outside the pattern that give one of its pages, and not a redirect to it."""
@@ -78,7 +80,7 @@ class Excision:
             tables = list(tables_of(job, graph, self._nodes, names))
             scanned = Scanned(tables, manifest.counts.records, 0, Counter(), [])
             sized = (
-                write_graph(job, Runner(workers, progress), scanned, options, as_it_is=True)
+                write_graph(job, Runner(workers, progress), scanned, options, self._listing(), as_it_is=True)
                 if tables
                 else None
             )
@@ -122,6 +124,13 @@ class Excision:
             {id for id, url in pairs if id in covered and spell(url).stem != spell(graph.url(id)).stem}
         )
 
+    def _listing(self) -> Listing:
+        whole, entities = _listing_of(self._graph), []
+        for entity in whole.entities:
+            if kept := [each for each in entity.prefixes if not self._pattern.covers(each.url)]:
+                entities.append(msgspec.structs.replace(entity, prefixes=kept))
+        return Listing(without_covered(whole.seeds, self._pattern), entities)
+
     def _unlinked(self) -> list[str]:
         path = self._graph.folder / UNLINKED_FILE
         return (
@@ -131,8 +140,6 @@ class Excision:
     def _carry_over(self, draft: Path) -> None:
         graph, covers = self._graph, self._pattern.covers
         (draft / "inputs.json").write_bytes(msgspec.json.encode(graph.inputs))
-        if SEEDS_FILE in graph.manifest.files:
-            (draft / SEEDS_FILE).write_bytes(msgspec.json.encode([s for s in graph.seeds if not covers(s)]))
         if lines := [line for line in self._unlinked() if not covers(line.partition("\t")[0])]:
             with (draft / UNLINKED_FILE).open("a") as file:
                 file.writelines(lines)
@@ -173,6 +180,10 @@ class Excision:
         }
         (draft / IDLE_FILE).write_bytes(msgspec.json.encode(idle, order="deterministic"))
         return int(kept.sum())
+
+
+def _listing_of(graph: Graph) -> Listing:
+    return Listing(graph.judged_seeds, graph.entities.listed if "entity" in graph.manifest.levels else [])
 
 
 def _as_linked(folder: Path, nodes: list[int], covered: Array) -> dict[int, str]:

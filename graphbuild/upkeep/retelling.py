@@ -54,7 +54,9 @@ def _captures(graph: Graph, left_out: Array) -> Iterator[dict[str, Array | pa.Ar
             continue
         ids, captures = captured[rows], np.zeros(len(rows), SCORED_CAPTURE)
         captures[list(CAPTURE.names or ())] = graph.captures[rows]
-        captures["merged"] = np.maximum(captures["merged"], captures["status"] < 400)  # So it stays a node.
+        captures["merged"] = np.maximum(
+            captures["merged"], (captures["status"] < 400) | captures["seed"]
+        )  # So it stays.
         captures["topic"] = np.nan if graph.relevance is None else graph.relevance[rows]
         captures["confirmed"] = graph.confirmed[rows]
         captures["last_date"], captures["last_status"] = captures["date"], captures["status"]

@@ -9,7 +9,7 @@ import pytest
 
 import api.asking.query
 from api.asking import formats
-from api.asking.query import columns
+from api.asking.columns import columns
 from api.queries import QUERIES
 from tests.api.sample import HOME, LONG, NEWS
 from yongyai.cli.arguments import parse
@@ -114,5 +114,5 @@ def test_flags_may_stand_anywhere():
 @pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
 def test_the_manual_has_every_query_parameter_and_column(query):
     manual = (Path(__file__).parents[2] / "docs/queries.md").read_text()
-    names = [query.name, *query.parameters.__struct_fields__, *columns(query.kinds)]
+    names = [query.name, *query.parameters.__struct_fields__, *fields_of(query.kinds)]
     assert [name for name in names if f"`{name}`" not in manual] == []

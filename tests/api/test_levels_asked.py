@@ -5,7 +5,7 @@ import pytest
 from tests.api.sample import HOME, NEWS
 
 
-@pytest.mark.parametrize("level", ["host", "domain"])
+@pytest.mark.parametrize("level", ["host", "domain", "entity"])
 def test_every_query_answers_at_a_level(ask, level):
     def rows(*words):
         return ask.json(*words, "--level", level)["rows"]
@@ -21,7 +21,7 @@ def test_every_query_answers_at_a_level(ask, level):
 
 def test_a_table_has_only_its_levels_columns(ask):
     hosts = ask("backlinks", HOME, "--level", "host", "--csv").stdout
-    assert next(csv.reader(hosts.splitlines())) == ["\ufeffid", "url", "pagerank", "links"]
+    assert next(csv.reader(hosts.splitlines())) == ["\ufeffid", "url", "pagerank", "links", "readable_url"]
     assert "links" not in ask("backlinks", HOME).stdout
     assert " fan.test " in ask("pagerank", "--level", "host").stdout
 
@@ -30,7 +30,7 @@ def test_a_table_has_only_its_levels_columns(ask):
     ("words", "status", "message"),
     [
         ("backlinks www.no.test/x --level host", 1, "the host of no.test is not in graph"),
-        ("anchors a.test --level host", 2, "pages only"),
+        ("top --by harmonic", 2, "a measure of sites"),
         ("stats --level site", 2, "choose from"),
     ],
 )

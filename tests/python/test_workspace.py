@@ -115,6 +115,7 @@ def test_an_answer_is_a_whole_sequence(study):
 
 
 ARGUMENTS = {
+    "referrers": ("a.test",),
     **dict.fromkeys(["outlinks", "backlinks", "anchors", "context", "similar"], (HOME,)),
     **{"node": (HOME,), "search": ("ข่าว",), "path": (FANS[0], NEWS), "spam": (["fan.test"],)},
     "diff": ("august", "current"),

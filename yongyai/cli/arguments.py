@@ -147,9 +147,11 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--format", required=True, choices=FORMATS, help="Gephi opens graphml; some formats are folders.")
     add("-o", "--output", required=True, type=Path, metavar="PATH", help="The file or folder to write.")
     add("--graph", default=None, metavar="NAME", help="The snapshot. Default: the newest.")
-    add("--level", choices=levels, default=levels[0], help="What a node is. Default: %(default)s.")
+    add(
+        "--level", choices=levels, default=None, help="What a node is. Default: page, or entity for a matrix."
+    )
     add("--top", type=int, default=None, metavar="N", help="Only the N best-ranked nodes.")
-    part = "For warc and wacz: only `*.ac.th`, a host, `host/path/*`, or `seeds`. May be repeated."
+    part = "Only `*.ac.th`, a host, `host/path/*`, `seeds`, or a tag such as `type=public`. May be repeated."
     add("--within", action="append", default=[], metavar="PATTERN", help=part)
 
 

@@ -2,16 +2,18 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from api.asking import formats
+from api.asking.columns import Getter
 from api.asking.query import Answer
 from api.monitoring.page import StoredPage
 from api.questions import QUESTIONS
-from api.text import printable
 from crawler.common import urls
+from crawler.common.errors import UsageError
+from crawler.common.text import printable
 from yongyai.cli.figure import check_figure_path, save_figure
 from yongyai.work.console import count, say
 
@@ -21,6 +23,8 @@ def ask(name: str, workspace: Path, given: dict[str, Any]) -> None:
     style, figure = values.pop("format", "table"), values.pop("svg", None)
     if figure:
         check_figure_path(figure)
+    if figure and "within" in values:
+        raise UsageError("the figure is of a whole level; leave out --svg or --within")
     if "trusted" in values:
         values["trusted"] = list(_trusted_hosts(values["trusted"]))
     answer = QUESTIONS[name].answer_in(workspace, values)
@@ -36,7 +40,7 @@ def ask(name: str, workspace: Path, given: dict[str, Any]) -> None:
         say(f"{answer.stop - answer.start:,} of {count(answer.rows.total, 'row')}; --limit 0 gives them all.")
 
 
-def print_answer(answer: Answer, columns: Sequence[str], style: str) -> None:
+def print_answer(answer: Answer, columns: Mapping[str, Getter], style: str) -> None:
     sys.stdout.flush()
     if style == "json":
         sys.stdout.buffer.writelines(formats.to_json(answer))

@@ -8,6 +8,7 @@ from api.live.service import Service
 from api.settings import ServeSettings, Settings
 from api.workspace.demo_mark import claim_for_demo
 from api.workspace.plan import Plan
+from crawler.seeds.lists import Listed, Seeds
 from crawler.settings import CrawlSettings
 from graphbuild.settings import BuildSettings
 from yongyai.cli.ask import ask
@@ -38,7 +39,7 @@ def demo(workspace: Path | None, settings: Settings, then_serve: bool) -> None:
 async def _crawl_sample_web(workspace: Path, on_stop: OnStop) -> None:
     async with sample_web() as web:
         settings = CrawlSettings(scope="all", proxy=web.proxy, delay=0, per_host=4)
-        await follow(Plan(workspace, settings), web.seeds, TERMINAL, on_stop)
+        await follow(Plan(workspace, settings), Seeds(list(map(Listed, web.seeds)), []), TERMINAL, on_stop)
 
 
 async def _show_focused_crawl() -> None:

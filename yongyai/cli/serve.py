@@ -19,8 +19,9 @@ from api.live.service import Service
 from api.settings import ServeSettings, Settings
 from api.workspace.plan import Plan
 from crawler.common.errors import UsageError
+from crawler.seeds.lists import Seeds
 from yongyai.work.console import TERMINAL, say
-from yongyai.work.crawl import load_seeds, opening
+from yongyai.work.crawl import list_entities, load_seeds, opening
 from yongyai.work.stopping import OnStop, run_stoppable
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 24 * 3600, "w": 7 * 24 * 3600}
@@ -32,8 +33,9 @@ def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
     service = Service(plan, every_s)
     if own.seeds or every_s or plan.crawl.refresh or plan.new_topic:
-        service.add_seeds(load_seeds(own.seeds, TERMINAL, plan.new_topic))
-        uvloop.run(_check_crawl(plan))
+        seeds = load_seeds(own.seeds, TERMINAL, plan.new_topic)
+        service.add_seeds(seeds.urls)
+        uvloop.run(_check_crawl(plan, seeds))
     serve(service, own)
 
 
@@ -49,9 +51,10 @@ def serve(service: Service, settings: ServeSettings) -> None:
     run_stoppable(partial(_serve, service, settings, subject))
 
 
-async def _check_crawl(plan: Plan) -> None:
+async def _check_crawl(plan: Plan, seeds: Seeds) -> None:
     """Fail now, and not in the background, if the crawl cannot start."""
-    async with plan.open():
+    async with plan.open() as crawl:
+        list_entities(crawl, seeds, TERMINAL)
         say(opening(plan))
 
 

@@ -9,8 +9,8 @@ import yongyai.work.add
 import yongyai.work.compact
 import yongyai.work.forget
 from api.settings import CompactSettings, Settings
-from api.text import printable
 from crawler.common.errors import UsageError, YongyaiError
+from crawler.common.text import printable
 from crawler.journal import Journal
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from api.text import printable
+from crawler.common.text import printable
 from yongyai.python.wording import in_python, keyword
 from yongyai.work.console import Console
 

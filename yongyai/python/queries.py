@@ -7,7 +7,7 @@ equal to the definitions in `api`, from which `help()` also gets what each param
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from api.asking.query import Rows
 from api.asking.snapshots import Snapshots
@@ -17,17 +17,18 @@ from api.monitoring.why import Explanation
 from api.queries.communities import Community, Member, Similar
 from api.queries.context import Context
 from api.queries.diff import Change, Show
-from api.queries.gaps import BrokenLink, Unvisited
+from api.queries.gaps import BrokenLink, Unlisted, Unvisited
 from api.queries.nodes import Found, FoundGroup, Missed, Personalised, Stats
 from api.queries.path import GroupStep, Step
+from api.queries.referrers import Referrer
 from api.queries.spam import Suspect
 from api.queries.structure import Degree, Structure
-from api.queries.top import Order, TopGroup, TopicPage, TopPage
+from api.queries.top import Leader, Order
 from api.questions import QUESTIONS
 from api.values import convert
 from graphbuild.analysis.search import Match
 from graphbuild.snapshot.graph import Anchor, Link
-from graphbuild.snapshot.groups import GroupLink
+from graphbuild.snapshot.groups import GroupLink, SiteLevel
 from graphbuild.snapshot.level import LevelName, Ranked
 from yongyai.python.arguments import Method, Texts, documented, given
 from yongyai.python.results import Results
@@ -100,10 +101,23 @@ class Queries:
         return self._ask("backlinks", locals())
 
     @_query
+    def referrers(
+        self,
+        url: str,
+        *,
+        source: str | None = None,
+        level: SiteLevel | None = None,
+        graph: str | None = None,
+        limit: int | None = None,
+    ) -> Results[Referrer]:
+        """Every link from outside into any page of a host, a domain or an entity."""
+        return self._ask("referrers", locals())
+
+    @_query
     def anchors(
         self, url: str, *, level: LevelName = "page", graph: str | None = None, limit: int | None = None
     ) -> Results[Anchor]:
-        """The words with which a page is linked, commonest first."""
+        """The words with which a page is linked, or a site from outside, commonest first."""
         return self._ask("anchors", locals())
 
     @_query
@@ -113,6 +127,7 @@ class Queries:
         *,
         seeds: Texts | None = None,
         level: LevelName = "page",
+        within: str | None = None,
         graph: str | None = None,
         limit: int | None = None,
     ) -> Results[Ranked | Personalised]:
@@ -135,7 +150,7 @@ class Queries:
         per_host: int | None = None,
         graph: str | None = None,
         limit: int | None = None,
-    ) -> Results[TopPage | TopicPage | TopGroup]:
+    ) -> Results[Leader]:
         """The leading pages, hosts or domains."""
         return self._ask("top", locals())
 
@@ -157,6 +172,7 @@ class Queries:
         *,
         level: LevelName = "page",
         all: bool = False,
+        within: str | None = None,
         graph: str | None = None,
         limit: int | None = None,
     ) -> Results[Structure]:
@@ -190,6 +206,8 @@ class Queries:
         url: str | None = None,
         *,
         members: int | None = None,
+        level: SiteLevel = "host",
+        within: str | None = None,
         graph: str | None = None,
         limit: int | None = None,
     ) -> Results[Community | Member]:
@@ -214,8 +232,10 @@ class Queries:
         return self._ask("broken", locals())
 
     @_query
-    def discover(self, *, graph: str | None = None, limit: int | None = None) -> Results[Unvisited]:
-        """The best-ranked hosts that are not yet crawled, as a seed list."""
+    def discover(
+        self, *, level: Literal["host", "entity"] = "host", graph: str | None = None, limit: int | None = None
+    ) -> Results[Unvisited | Unlisted]:
+        """The best-ranked hosts not yet crawled, or the unlisted sites that most entities link to."""
         return self._ask("discover", locals())
 
     @_query

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, overload
 
 from msgspec import inspect, to_builtins
 
+from api.asking.columns import Getter
 from api.asking.formats import to_table
 from api.asking.query import Answer, Question, Row
 from api.values import suggest
@@ -25,7 +26,8 @@ class Results(Sequence[Row], Generic[Row]):
     """
 
     def __init__(self, question: Question, answer: Answer) -> None:
-        self.total, self.graph, self.columns = answer.rows.total, answer.graph, question.columns_of(answer)
+        self._getters = question.columns_of(answer)
+        self.total, self.graph, self.columns = answer.rows.total, answer.graph, list(self._getters)
         self._kinds = answer.rows.kinds or question.kinds
         self._answer = answer
         self._block: tuple[int, Sequence[Row]] = -1, ()  # The rows last indexed, and where they start.
@@ -47,7 +49,7 @@ class Results(Sequence[Row], Generic[Row]):
         if isinstance(index, str):
             if index not in self.columns:
                 raise KeyError(f"there is no column {index!r}; {suggest(index, self.columns)}")
-            return [getattr(row, index, None) for row in self]
+            return list(map(self._getters[index], self))
         if isinstance(index, slice):
             return [self[position] for position in range(len(self))[index]]
         if not -len(self) <= index < len(self):
@@ -69,7 +71,7 @@ class Results(Sequence[Row], Generic[Row]):
 
     def __repr__(self) -> str:
         shown = replace(self._answer, stop=min(len(self), _SHOWN_ROWS))
-        table = b"".join(to_table(shown, self.columns)).decode() or "  ".join(self.columns)
+        table = b"".join(to_table(shown, self._getters)).decode() or "  ".join(self.columns)
         lines = [line[:_SHOWN_WIDTH] + "…" * (len(line) > _SHOWN_WIDTH) for line in table.splitlines()]
         size = f"{len(self):,} row{'' if len(self) == 1 else 's'}"
         if len(self) < self.total:
@@ -89,7 +91,7 @@ class Results(Sequence[Row], Generic[Row]):
                 types.get(field.name, []).append(field.type)
         schema = pa.schema({name: _arrow_type(choices) for name, choices in types.items()})
         batches = (
-            pa.record_batch([_column(block, name) for name in self.columns], schema)
+            pa.record_batch([_column(block, get) for get in self._getters.values()], schema)
             for block in self._blocks()
         )
         return pa.Table.from_batches(batches, schema)
@@ -107,8 +109,8 @@ class Results(Sequence[Row], Generic[Row]):
             yield from self._answer.blocks()
 
 
-def _column(rows: Sequence[Any], name: str) -> list[Any]:
-    values = [getattr(row, name, None) for row in rows]
+def _column(rows: Sequence[Any], get: Getter) -> list[Any]:
+    values = list(map(get, rows))
     return to_builtins(values) if any(isinstance(value, list) for value in values) else values
 
 

@@ -45,7 +45,7 @@ class _Forget(Struct):
 
 class _Export(Struct):
     format: str
-    level: LevelName = "page"
+    level: LevelName | None = None
     top: int | None = None
     within: tuple[str, ...] = ()
 
@@ -125,6 +125,7 @@ class Workspace(Queries):
         from_scratch: bool | None = None,
         as_of: str | date | None = None,
         since: str | date | None = None,
+        entities: PathName | None = None,
         cluster: str | None = None,
         config: PathName | None = None,
     ) -> str:
@@ -141,11 +142,11 @@ class Workspace(Queries):
 
     def export(
         self,
-        format: Literal["tsv", "parquet", "haveliwala", "jsonl", "mtx", "graphml", "warc", "wacz"],
+        format: Literal["tsv", "parquet", "haveliwala", "jsonl", "mtx", "graphml", "matrix", "warc", "wacz"],
         output: PathName,
         *,
         graph: str | None = None,
-        level: LevelName = "page",
+        level: LevelName | None = None,
         top: int | None = None,
         within: Texts | None = None,
     ) -> int:

@@ -7,7 +7,9 @@ from msgspec import Struct
 
 from api.workspace.demo_mark import refuse_demo
 from crawler.common.errors import UsageError, YongyaiError
+from crawler.entities import table
 from crawler.journal import Added, Journal
+from crawler.seeds.lists import Listed
 from crawler.storage import repository
 from graphbuild.readers.inputs import find_inputs, spelled
 from graphbuild.upkeep.adding import Adder
@@ -30,7 +32,11 @@ def add(workspace: Path, sources: Sequence[str], console: Console) -> Addition:
     files = find_inputs(workspace, paths)
     if any(file.path.is_relative_to(workspace.resolve() / "repository") for file in files):
         raise UsageError(f"{workspace} cannot be added to itself; name the workspace to add to with -d")
-    seeds = [seed for path in paths if (path / "repository").is_dir() for seed in Journal(path).seeds]
+    theirs = [Journal(path) for path in paths if (path / "repository").is_dir()]
+    seeds = [seed for journal in theirs for seed in journal.seeds]
+    rows = [
+        row for journal in theirs for row in table.rows_in(journal.workspace) or map(Listed, journal.seeds)
+    ]
     workspace.mkdir(parents=True, exist_ok=True)
     with alone_in(workspace):
         catch_up(
@@ -42,12 +48,14 @@ def add(workspace: Path, sources: Sequence[str], console: Console) -> Addition:
         with console.status_line() as show:
             adder.add(files, lambda done, total: show(f"Adding {done / max(total, 1):.0%}"))
         if is_usable := adder.captures or adder.left_out["there_already"] or adder.left_out["forgotten"]:
+            adder.remarks += table.add_seeds(workspace, rows, journal.seeds, journal.forgotten)
             journal.note_seeds(seeds)
             known = {name for event in journal.events if isinstance(event, Added) for name in event.sources}
             names = [spelled(Path(path.resolve().name)) for path in paths]
             if adder.captures or not known.issuperset(names):
                 journal.note(Added(names))
             catch_up(workspace, console)
+            journal.note_outcomes()
     for remark in adder.remarks[:_NAMED]:
         console.say(f"{remark}.")
     if not is_usable:

@@ -12,6 +12,7 @@ from yongyai.work.console import Console, command, count, tally
 def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, console: Console) -> str:
     """Return the new snapshot's name."""
     import graphbuild.build  # It loads pyarrow, which a crawl can do without.
+    from crawler.entities import table
     from crawler.journal import Journal
 
     started = time.monotonic()
@@ -46,6 +47,9 @@ def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, conso
         )
     if dropped := tally(manifest.dropped):
         console.report(f"Left out: {dropped}.")
+    if (entities := workspace / table.FILE).exists() and not inputs:
+        ranking_them = command("top --level entity --within seeds", workspace)
+        console.report(f"{ranking_them} ranks the sites that {entities} lists.")
     if manifest.options.as_of or manifest.options.since:
         console.report(
             f"Queries now ask this graph of one period, until the next {command('build', workspace)}."

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from api.settings import flag
-from api.text import printable
+from crawler.common.text import plural, printable
 
 DEFAULT_WORKSPACE = Path("data")
 DEMO_WORKSPACE = DEFAULT_WORKSPACE / "demo"
@@ -78,7 +78,7 @@ def command(words: str, workspace: Path) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
 
 
 def tally(counts: Mapping[str, int]) -> str:

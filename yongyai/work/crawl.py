@@ -9,10 +9,12 @@ from typing import Any
 from api.workspace.demo_mark import refuse_demo
 from api.workspace.plan import Plan, watch
 from crawler.common.errors import UsageError, YongyaiError
+from crawler.crawl import Crawl
+from crawler.entities import table
 from crawler.fetch.proxies import Proxies
 from crawler.progress import Progress
 from crawler.report import reading
-from crawler.seeds.lists import read_seeds
+from crawler.seeds.lists import Listed, Seeds, read_seeds
 from crawler.topic.model import Topic
 from graphbuild.snapshot.catalogue import check_name, newest
 from yongyai.work.build import build, suggest_queries
@@ -27,8 +29,10 @@ def crawl(workspace: Path, typed: Mapping[str, Any], console: Console, *, then_b
     plan = Plan.of(workspace, typed, console.list_flags)
     if then_build and plan.build.name is not None:
         check_name(workspace, plan.build.name)  # Now, and not after hours of crawling.
+    if then_build and (plan.build.entities or (workspace / table.FILE).exists()):
+        table.read_entities(Path(plan.build.entities or workspace / table.FILE))
     seeds = load_seeds(typed.get("seeds", []), console, plan.new_topic)
-    if not seeds and not (workspace / "repository").is_dir():
+    if not seeds.rows and not (workspace / "repository").is_dir():
         raise UsageError(f"{workspace} has no crawl to resume; start one with `yongyai crawl seeds.txt`")
     if plan.settings_file:
         console.say(f"Settings from {plan.settings_file}.")
@@ -46,15 +50,20 @@ def crawl(workspace: Path, typed: Mapping[str, Any], console: Console, *, then_b
     return progress
 
 
-def load_seeds(sources: Sequence[str], console: Console, topic: Topic | None = None) -> list[str]:
+def load_seeds(sources: Sequence[str], console: Console, topic: Topic | None = None) -> Seeds:
     """With no sources, a topic's example URLs."""
     if not sources:
-        return list(topic.examples) if topic else []
+        return Seeds([Listed(url) for url in topic.examples] if topic else [], [])
     seeds = read_seeds(sources)
     for source, line, text in seeds.rejected:
         console.say(f"{source}, line {line}: no usable address in {text[:100]!r}")
     console.say(f"Read {count(len(seeds.urls), 'seed')}; {count(len(seeds.rejected), 'line')} rejected.")
-    return seeds.urls
+    return seeds
+
+
+def list_entities(running: Crawl, seeds: Seeds, console: Console) -> None:
+    for remark in running.list_entities(seeds.rows):
+        console.say(f"In the seeds, {remark}.")
 
 
 def opening(plan: Plan) -> str:
@@ -64,7 +73,7 @@ def opening(plan: Plan) -> str:
     return f"{doing} {plan.workspace}. Scope: {plan.crawl.scope}. Budget: {budget}. {proxies}".rstrip()
 
 
-async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: OnStop) -> Progress:
+async def follow(plan: Plan, seeds: Seeds, console: Console, on_stop: OnStop) -> Progress:
     """Run the plan's crawl with live progress, and report how it ended."""
     started = time.monotonic()
     async with plan.open() as running:
@@ -72,7 +81,8 @@ async def follow(plan: Plan, seeds: Sequence[str], console: Console, on_stop: On
         anonymous = plan.crawl.delay and not plan.crawl.contact
         hint = " Let site owners reach you with --contact EMAIL." if anonymous else ""
         console.say(f"{opening(plan)} Ctrl-C stops safely.{hint}")
-        running.add_seeds(seeds)
+        list_entities(running, seeds, console)
+        running.add_seeds(seeds.urls)
         with console.status_line() as show:
             progress = await watch(running, lambda: show(_status(running.progress())))
         with reading(plan.workspace) as report:

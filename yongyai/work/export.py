@@ -18,16 +18,17 @@ def export(
     console: Console,
     format: str,
     output: Path,
-    level: LevelName,
+    level: LevelName | None,
     top: int | None,
     within: Sequence[str],
 ) -> int:
+    level = level or ("entity" if format == "matrix" else "page")
     graphbuild.export.check_options(format, level, top, within)
     if format in ARCHIVES:
         return _export_archive(graph, console, format, output, within)
     with console.status_line() as show:
         show("Exporting")
-        nodes = graphbuild.export.export(graph, format, output, level, top)
+        nodes = graphbuild.export.export(graph, format, output, level, top, within)
     console.report(f"Exported {count(nodes, level)} of graph {graph.name} to {output}.")
     if format == "graphml":
         console.report("Next: open it in Gephi, run a layout, and size the nodes by `pagerank`.")

@@ -9,10 +9,11 @@ from shlex import quote
 from msgspec import Struct
 
 from api.settings import Settings
-from api.text import printable
 from crawler.common import urls
 from crawler.common.errors import FormatError, NotFoundError, YongyaiError
 from crawler.common.patterns import Pattern
+from crawler.common.text import printable
+from crawler.entities import table
 from crawler.frontier import erasure
 from crawler.journal import Erased, Journal, Lifted
 from crawler.storage import repository
@@ -54,6 +55,7 @@ def forget(workspace: Path, text: str, console: Console, agrees: Callable[[], bo
 
         _clear_cache(workspace, shares)
         journal.forget(pattern)  # From here on nothing brings them back, whatever becomes of the rest.
+        table.remove_rows(workspace, pattern)
         catch_up(workspace, console)
         shares = list(
             site_files.shares_of(workspace, pattern)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from api.monitoring.status import describe
-from api.text import printable
 from crawler.common.errors import YongyaiError
+from crawler.common.text import printable
 from crawler.common.urls import readable, readable_name
 from crawler.progress import Progress
 from crawler.reasons import words

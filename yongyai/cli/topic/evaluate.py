@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
+from api.asking.columns import columns
 from api.asking.query import Answer, Rows
 from api.settings import flag
 from api.values import convert, fields
@@ -73,4 +74,4 @@ def _curve(snapshot: Path, split: Split, topic: Path, pages: int, strategy: Stra
 def _show(graph: Graph, curves: list[list[Point]], style: str) -> None:
     step = -(-max(map(len, curves)) // _TABLE_STEPS) if style == "table" else 1
     rows = [point for curve in curves for point in curve if point.pages % step == 0 or point is curve[-1]]
-    print_answer(Answer(graph.name, None, Rows.of(rows), 0, len(rows)), Point.__struct_fields__, style)
+    print_answer(Answer(graph.name, None, Rows.of(rows), 0, len(rows)), columns([Point]), style)

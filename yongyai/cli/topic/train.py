@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 
 from api.settings import Settings
-from api.text import printable
 from api.workspace.remembered import with_earlier_flags
 from crawler.common.errors import NotFoundError, UsageError, YongyaiError
+from crawler.common.text import printable
 from crawler.common.urls import readable
 from crawler.common.workers import Workers, available_cores
 from crawler.examples import negatives
@@ -96,7 +96,7 @@ def _reader(settings: CrawlSettings) -> Iterator[Reader]:
 
 
 def _fetch(sources: Sequence[str], reader: Reader) -> list[Example]:
-    addresses = load_seeds(sources, TERMINAL)
+    addresses = load_seeds(sources, TERMINAL).urls
     say(f"Fetching {count(len(addresses), 'page')}.")
     return reader.fetch(addresses)
 

@@ -23,3 +23,7 @@ def spreadsheet_text(text: str) -> str:
     '=1+1
     """
     return printable("'" + text if _FORMULA.match(text) else text)
+
+
+def plural(noun: str) -> str:
+    return noun.replace("entity", "entitie") + "s"
