@@ -69,7 +69,7 @@ def test_a_topic_is_crawled_for_beside_the_first_crawl(web, yongyai, crawl):
     crawl(pages[0], "--no-build")
 
     trained = yongyai("topic", "train", "--positive", "acids.txt", "--negative", "others", "-o", "acids.json")
-    top = suggested(yongyai(*suggested(trained, "crawl")), "top")
+    top = suggested(yongyai(*suggested(trained, "crawl")), "top --by topic")
     assert not (yongyai.workspace / "graphs").exists()
     resume = "crawl", "--no-build", *top[-2:]
     assert "--topic" in yongyai(*resume, "--strategy", "topic-first").stderr

@@ -9,7 +9,7 @@ import pytest
 
 import api.asking.query
 from api.asking import formats
-from api.asking.columns import columns
+from api.asking.columns import columns, fields_of
 from api.queries import QUERIES
 from tests.api.sample import HOME, LONG, NEWS
 from yongyai.cli.arguments import parse

@@ -34,6 +34,10 @@ def read(tmp_path):
     return read
 
 
+def told(seeds):
+    return seeds.urls, seeds.rejected
+
+
 def as_csv(rows, separator=","):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(rows)
@@ -45,7 +49,7 @@ def as_csv(rows, separator=","):
 @pytest.mark.parametrize("title", [[], TITLE])
 def test_a_table_gives_the_same_seeds_however_it_was_saved(read, encoding, separator, title):
     rows = [*title, *TABLE[:2], [], [""] * 5, *TABLE[2:]]
-    assert read(as_csv(rows, separator).encode(encoding), "seeds.csv") == (URLS, [])
+    assert told(read(as_csv(rows, separator).encode(encoding), "seeds.csv")) == (URLS, [])
 
 
 def test_a_workbook_gives_seeds_and_row_numbers(read):
@@ -87,7 +91,7 @@ def test_shapes_of_list(read, text, expected):
 )  # fmt: skip
 def test_a_line_with_no_address_is_reported_with_its_number(read, tmp_path, text):
     seeds = read(f"\n{text}\na.test\n")
-    assert seeds == (["http://a.test/"], [Rejected(str(tmp_path / "seeds.txt"), 2, text)])
+    assert told(seeds) == (["http://a.test/"], [Rejected(str(tmp_path / "seeds.txt"), 2, text)])
 
 
 @pytest.mark.parametrize("header", ["", "name,url\n"])
@@ -111,7 +115,7 @@ TWO_SEEDS = {
 
 @pytest.mark.parametrize("trap", TWO_SEEDS)
 def test_the_cells_beside_a_seed_neither_hide_it_nor_add_one(read, trap):
-    assert read(TWO_SEEDS[trap], "seeds.csv") == (["http://a.test/x", "http://b.test/"], [])
+    assert told(read(TWO_SEEDS[trap], "seeds.csv")) == (["http://a.test/x", "http://b.test/"], [])
 
 
 def test_json_names_each_site_once_and_reports_lines(read):
@@ -175,13 +179,13 @@ def test_a_file_over_the_limit_is_refused(read, monkeypatch):
 def test_real_tables_give_their_address_column(test_data, name, column):
     path = test_data / "seeds" / name
     cells = [row[column] for row in csv.reader(io.StringIO(path.read_text("utf-8"))) if row[column] != "url"]
-    assert read_seeds([str(path)]) == read_seeds(cells)
+    assert told(read_seeds([str(path)])) == told(read_seeds(cells))
 
 
 def test_real_json_gives_the_web_pages(test_data):
     path = test_data / "seeds/hipo-universities-th.json"
     pages = [page for university in json.loads(path.read_bytes()) for page in university["web_pages"]]
-    assert read_seeds([str(path)]) == read_seeds(pages)
+    assert told(read_seeds([str(path)])) == told(read_seeds(pages))
 
 
 def test_real_markdown_gives_its_bullets(test_data):

@@ -43,7 +43,8 @@ def seed_table(data):
     """No note in another column adds a seed or hides one."""
     table, notes = _table(data, ["url", "note"], lambda n, note: [f"http://a.test/{n}", note])
     with saved(table, ".csv") as path:
-        assert read_seeds([str(path)]) == ([f"http://a.test/{n}" for n in range(len(notes))], [])
+        seeds = read_seeds([str(path)])
+    assert (seeds.urls, seeds.rejected) == ([f"http://a.test/{n}" for n in range(len(notes))], [])
 
 
 def _links(data):

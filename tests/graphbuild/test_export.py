@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import networkx as nx
 import pyarrow.parquet as pq
 import pytest
@@ -59,12 +60,24 @@ def facts(node):
     return {"pagerank": node.pagerank, "fetched": node.fetched, **more}
 
 
+def all_known(node):
+    """The fields of `node`'s answer that hold a value, but for its id and URL."""
+    aliases = {} if node.title is None else {"num_aliases": 0}
+    return with_values(msgspec.structs.asdict(node) | aliases | {"id": None, "url": None})
+
+
+def with_values(row):
+    return {name: value for name, value in row.items() if value is not None}
+
+
 @VIEWS
 def test_parquet(graph, tmp_path, level, top):
     nodes, links = expected(graph, level, top)
     assert export(graph, "parquet", tmp_path / "out", level, top) == len(nodes)
     rows = pq.read_table(tmp_path / "out/nodes.parquet").to_pylist()
-    assert rows == [{"id": id, "url": node.url, **facts(node)} for id, node in enumerate(nodes)]
+    assert list(map(with_values, rows)) == [
+        {"id": id, "url": n.url, **all_known(n)} for id, n in enumerate(nodes)
+    ]
     rows = pq.read_table(tmp_path / "out/edges.parquet").to_pylist()
     found = sorted((row.pop("source"), row.pop("target"), row) for row in rows)
     assert found == [(*ends, labels(link)) for ends, link in links.items()]
@@ -79,7 +92,7 @@ def test_graphml(graph, tmp_path, level, top):
     nodes, links = expected(graph, level, top)
     export(graph, "graphml", tmp_path / "out", level, top)
     found = nx.read_graphml(tmp_path / "out", node_type=int)
-    assert dict(found.nodes) == {id: legal({"label": n.url, **facts(n)}) for id, n in enumerate(nodes)}
+    assert dict(found.nodes) == {id: legal({"label": n.url, **all_known(n)}) for id, n in enumerate(nodes)}
     assert dict(found.edges) == {ends: legal(labels(link)) for ends, link in links.items()}
 
 

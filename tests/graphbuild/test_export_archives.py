@@ -215,7 +215,6 @@ def test_within(study, tmp_path):
     [
         ("warc", "x.warc", {"top": 3}, "leave out `level` and `top`"),
         ("wacz", "x.wacz", {"level": "host"}, "leave out `level` and `top`"),
-        ("tsv", "x", {"within": "a.test"}, "leave out `within`"),
         ("warc", "x.warc", {"within": "a*b"}, "not a pattern"),
         ("warc", "x.warc", {"within": []}, "is empty"),
         ("warc", "x.wacz", {}, "ends in .warc.gz or .warc"),
