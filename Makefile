@@ -31,7 +31,7 @@ pytest: setup
 # `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
 BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases two_years \
 	topics shapes build_large build_speed build_again build_cluster compression pagerank \
-	questions research serve_speed serve_live
+	entities questions research serve_speed serve_live
 
 # Needs Debian with nginx, libnginx-mod-http-echo, wrk and iproute2, 40 GB of disk, and an idle machine for
 # an hour and a quarter.

@@ -41,6 +41,7 @@ def questions(graph: Graph) -> dict[str, Question]:
         "pagerank, personalised": ("pagerank", {"seeds": late}),
         "top by in-degree": ("top", {"by": "in_degree"}),
         "top within a host": ("top", {"within": host}),
+        "referrers": ("referrers", {"url": host}),
         "path": ("path", {"url": hub, "to": late}),
         "search, common": ("search", {"q": "ข่าว"}),
         "search, rare": ("search", {"q": "research 1234"}),

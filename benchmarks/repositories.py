@@ -119,7 +119,7 @@ def write_national_web(nodes: int, workspace: Path) -> None:
         )
 
 
-def _host(number: int) -> str:
+def national_host(number: int) -> str:
     return f"www.unit{number % 3}.site{number // 3}.{('ac', 'go', 'co')[number // 3 % 3]}.th"
 
 
@@ -132,7 +132,9 @@ def _write_hosts(workspace: Path, sizes: list[int], hosts: range) -> None:
     for host in hosts:
         chance = random.Random(host)
         append(
-            workspace, _host(host), (_page(host, page, sizes, ends, chance) for page in range(sizes[host]))
+            workspace,
+            national_host(host),
+            (_page(host, page, sizes, ends, chance) for page in range(sizes[host])),
         )
 
 
@@ -147,10 +149,10 @@ def _page(host: int, page: int, sizes: list[int], ends: list[int], chance: rando
     hrefs += [_path(skewed(sizes[host])) for _ in range(10)]
     hrefs += [leaf(chance.randrange(sizes[host] * LEAVES)) for _ in range(9)]
     others = chance.choices(range(len(sizes)), cum_weights=ends, k=8)
-    hrefs += [f"http://{_host(other)}{_path(skewed(sizes[other]))}" for other in others]
+    hrefs += [f"http://{national_host(other)}{_path(skewed(sizes[other]))}" for other in others]
     words = chance.choices(_WORDS, k=len(hrefs))
     links = "".join(
         f'<a href="{href}">{word} {href[-10:-5]}</a>' for href, word in zip(hrefs, words, strict=True)
     )
     body = f"<title>{words[0]}{words[1]} {page}</title>{links}".encode()
-    return webbase.pack(Capture(f"http://{_host(host)}{_path(page)}", 0, 200, HEAD, body))
+    return webbase.pack(Capture(f"http://{national_host(host)}{_path(page)}", 0, 200, HEAD, body))

@@ -123,7 +123,9 @@ def _grouped(rows: list[Listed]) -> list[Entity]:
             entity.prefixes.append(prefix)
         for name, value in row.tags.items():
             values = entity.tags[name].split(VALUE_SEPARATOR) if entity.tags.get(name) else []
-            entity.tags[name] = VALUE_SEPARATOR.join(dict.fromkeys(filter(None, [*values, value])))
+            if value and folded(value) not in map(folded, values):
+                values.append(value)
+            entity.tags[name] = VALUE_SEPARATOR.join(values)
     return list(entities.values())
 
 

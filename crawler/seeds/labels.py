@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+NAME_HEADING = re.compile(r"(?:\w+[ _])?name|ชื่อ\S*", re.IGNORECASE)  # No site is called so.
+
 _NAMES = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (

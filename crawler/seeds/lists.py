@@ -17,13 +17,15 @@ import msgspec
 
 from crawler.common import urls
 from crawler.common.errors import FormatError, NotFoundError, UsageError
-from crawler.seeds.labels import name_column
+from crawler.seeds.labels import NAME_HEADING, name_column
 from crawler.seeds.mentions import addresses_in, as_seed, is_address
 from crawler.seeds.tables import Row, Table, decode, may_cut_a_url, read_tables
 
 MAX_BYTES = 256 * 2**20
 
-_ADDRESS_HEADING = re.compile(r"url|link|web|site|domain|host|home ?page|seed|เว็บ|เวบ|เว็ป|ลิง[กค]|โดเมน", re.I)
+_ADDRESS_HEADING = re.compile(
+    r"url|link|web|site|domain|host|home ?page|seed|prefix|เว็บ|เวบ|เว็ป|ลิง[กค]|โดเมน", re.I
+)
 _COMMENT = re.compile(r"(?:^|\s)#(?!\d|N/A|[A-Z/0]+[!?]).*")  # but not #1, nor a spreadsheet's #REF!
 _MARKDOWN_ITEM = re.compile(r"\s*(?:[-*+]\s|\d+[.)]\s|[|\[]|<?https?://|\S+\s*$)")
 _JSON_START = re.compile(r'\s*(?:\{|\[\s*[\[\]{"])')
@@ -201,12 +203,14 @@ def _table_records(table: Table) -> Iterator[_NamedCells]:
 
 
 def _header(rows: list[Row], is_list: bool) -> Row:
-    """The last row that names an address column before the addresses begin. Titles lie above it."""
+    """The last row that heads addresses or names, before the addresses begin. Titles lie above it."""
     header = Row(0, [])
     for row in rows:
         if any(map(is_address, row.cells)) or (is_list and addresses_in(row.cells[0])):
             break
-        if any(_ADDRESS_HEADING.search(cell) and not re.search(r"\w\.\w|[:/]/", cell) for cell in row.cells):
+        words = [cell for cell in row.cells if not re.search(r"\w\.\w|[:/]/", cell)]
+        heads_names = len(row.cells) > 1 and any(map(NAME_HEADING.fullmatch, words))
+        if any(map(_ADDRESS_HEADING.search, words)) or (heads_names and not header.cells):
             header = row
     return header
 

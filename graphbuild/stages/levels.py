@@ -76,11 +76,9 @@ def write_levels(
 
     def join(kind: str, count: int, files: Iterable[str], destination: Path) -> None:
         paths = [job.path(kind, index) for index in range(count)]
-        runner.run("Writing hosts and domains", partial(parts.join, paths, destination), list(files))
+        runner.run(f"Writing {kind.replace('.', ' ')}", partial(parts.join, paths, destination), list(files))
 
-    entities = runner.executor.submit(number_entities, job, ranges, pages, snapshot, listing)
-    sizes = runner.run("Numbering hosts", partial(groups.number_groups, job, ranges, snapshot), LEVELS[:2])
-    sizes.append(entities.result())
+    sizes = runner.run("Numbering sites", partial(_number, job, ranges, pages, snapshot, listing), LEVELS)
     buckets = _page_buckets(job, snapshot, pages)
     samples = runner.run("Linking hosts", partial(_link_pages, job, "host", snapshot, pages), buckets)
     join("page.backlinks", len(buckets), ["linking_domains.bin"], snapshot)
@@ -119,6 +117,14 @@ def move_level(job: Job, level: str, snapshot: Path) -> None:
     for path in list(level_folder(job, level).iterdir()):
         if path.suffix != DRAFT:
             path.rename(snapshot / f"{level}.{path.name}")
+
+
+def _number(
+    job: Job, ranges: int, pages: int, snapshot: Path, listing: Listing, index: int, level: str
+) -> tuple[int, int]:
+    if level == "entity":
+        return number_entities(job, ranges, pages, snapshot, listing)
+    return groups.number_groups(job, ranges, snapshot, index, level)
 
 
 def _page_buckets(job: Job, snapshot: Path, pages: int) -> list[Bucket]:

@@ -97,10 +97,11 @@ def finish(
         leftover.unlink()
     progress("Ranking", 0, 1)
     rankings = [rank(draft, sized.counts.nodes, budget.ranking_bytes)]
+    progress("Ranking", 1, 1)
     for level, size in sized.levels.items():
         rankings.append(rank(level_folder(job, level), size.nodes, budget.ranking_bytes))
         move_level(job, level, draft)
-    progress("Ranking", 1, 1)
+        progress(f"Ranking the {level} graph", 1, 1)
     if options.compress:
         replace_plain(job, draft)
     return draft, next((ranking for ranking in rankings if not ranking.converged), rankings[0])

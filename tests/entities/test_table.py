@@ -49,6 +49,12 @@ def test_edits_outlast_later_crawls_and_need_no_parsing(study, tmp_path):
     )
 
 
+@pytest.mark.parametrize("header", ["name,prefix,type", "ชื่อสถาบัน,ที่อยู่,type"])
+def test_names_are_found_however_the_addresses_are_headed(study, header):
+    (study.folder / "entities.csv").write_text(f"{header}\nA,a.test,public\na,b.test,PUBLIC\n")
+    assert listed(study)["A"] == ("a.test", {"type": "public"})
+
+
 def test_two_claims_to_one_prefix_name_both_rows(study):
     (study.folder / "entities.csv").write_text("name,url\nA,a.test/x/\nC,c.test\nB,https://www.a.test/x\n")
     with pytest.raises(FormatError, match=r"line 2 \(A\) and line 4 \(B\) both claim a.test/x"):
