@@ -28,9 +28,16 @@ def find(graph: Level[Any, Any], text: str) -> int:
     """The node that `text` names. Failing that, the error suggests a near spelling or the host."""
     if (id := graph.find(text)) is not None:
         return id
-    if isinstance(graph, EntityGraph) and not (urls.pasted(text) and "." in text.strip(".")):
+    if isinstance(graph, EntityGraph) and is_a_name(text):
         names = [entity.name for entity in graph.listed]
         raise NotFoundError(f"graph {graph.name} has no entity named {text[:200]!r}; {_near(text, names)}")
+    if (
+        isinstance(graph, Graph)
+        and "entity" in graph.manifest.levels
+        and is_a_name(text)
+        and graph.entities.named(text) is not None
+    ):
+        raise NotFoundError(f"{text[:200]!r} is an entity, and no page; ask about it with --level entity")
     address = addresses(text)[0]
     advice = "no crawled page is there or links there"
     if graph.level_name != "page":
@@ -44,6 +51,11 @@ def find(graph: Level[Any, Any], text: str) -> int:
             advice = f"did you mean {urls.readable(graph.url(id))}"
             break
     raise NotFoundError(f"{urls.readable(address)} is not in graph {graph.name}; {advice}")
+
+
+def is_a_name(text: str) -> bool:
+    """And so no address."""
+    return not (urls.pasted(text) and "." in text.strip("."))
 
 
 def addresses(text: str) -> list[str]:

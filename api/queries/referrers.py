@@ -4,8 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from api.asking.lookup import find
+from api.asking.lookup import find, is_a_name
 from api.asking.query import Rows
+from crawler.common import urls
+from crawler.common.errors import UsageError
+from crawler.entities.prefixes import Prefix
 from graphbuild.analysis.referrers import Referrers
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph, SiteLevel
@@ -34,7 +37,13 @@ def referrers(
     level: AtSiteLevel = None,
 ) -> Rows[Referrer]:
     """Every link from outside into any page of a host, a domain or an entity."""
-    sites = graph.sites(level) if level else _level_meant(graph, url, source)
+    sites = graph.sites(level) if level else _level_meant(graph, url)
+    if source and not level and sites.find(source) is None:
+        meant = _level_meant(graph, source)
+        if meant.find(source) is not None:
+            raise UsageError(
+                f"`url` and `source` must be of one level; set `level` to {meant.level_name} to take both so"
+            )
     found = Referrers(
         graph,
         sites,
@@ -55,9 +64,14 @@ def referrers(
     return Rows(found.total, read)
 
 
-def _level_meant(graph: Graph, *names: str | None) -> GroupGraph:
-    """Hosts, unless a name is no host's but an entity's or a domain's."""
-    unknown = [name for name in names if name is not None and graph.hosts.find(name) is None]
-    if "entity" in graph.manifest.levels and any(graph.entities.named(name) is not None for name in unknown):
-        return graph.entities
-    return graph.domains if unknown else graph.hosts
+def _level_meant(graph: Graph, text: str) -> GroupGraph:
+    """Hosts, unless the text is an entity's name or its part of a host, or is no host's but a domain's."""
+    is_host = graph.hosts.find(text) is not None
+    if "entity" in graph.manifest.levels:
+        entities = graph.entities
+        if not is_host and (is_a_name(text) or entities.named(text) is not None):
+            return entities
+        prefix = Prefix.of(address) if (address := urls.pasted(text)) else None
+        if prefix and prefix.path and entities.has_prefix(prefix):
+            return entities
+    return graph.hosts if is_host else graph.domains

@@ -1,5 +1,7 @@
 """An entity, and how its name is compared."""
 
+import unicodedata
+
 import msgspec
 
 from crawler.entities.prefixes import Prefix
@@ -15,5 +17,10 @@ class Entity(msgspec.Struct):
 
 
 def folded(text: str) -> str:
-    """Names and tags are the same in either case, however they are spaced."""
-    return " ".join(text.split()).casefold()
+    """Names and tags are the same in either case, however they are spaced, and without what is invisible.
+
+    >>> folded("North\\u200b  College") == folded("north college")
+    True
+    """
+    letters = (each for each in unicodedata.normalize("NFKC", text) if unicodedata.category(each) != "Cf")
+    return " ".join("".join(letters).split()).casefold()

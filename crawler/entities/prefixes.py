@@ -30,17 +30,19 @@ class Prefix(NamedTuple):
         >>> str(Prefix.of("https://www.a.test/lab/index.php")), str(Prefix.of("https://m.facebook.com/Lab/"))
         ('a.test/lab', 'facebook.com/lab')
         """
-        host, path = _place(url)
+        host, path = _place(url.removesuffix("*"))
         folder, _, name = path.rpartition("/")
         return cls(host, folder if not name or name.lower() in INDEX_NAMES else path)
 
     @classmethod
     def meant_by(cls, seed: str) -> "Prefix":
-        """A seed names a site by one of its pages.
+        """People name a site by one of its pages, unless they end it with a star.
 
         >>> [str(Prefix.meant_by(f"http://a.test/{path}")) for path in ("th/home.php?a=1", "lab/main.htm")]
         ['a.test', 'a.test/lab']
         """
+        if seed.endswith("*"):
+            return cls.of(seed)
         if name := platforms.platform(urls.host(seed)):
             return cls(name, platforms.own_path(seed).removesuffix("/"))
         host, path = cls.of(urls.node(seed))

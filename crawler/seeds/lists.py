@@ -55,15 +55,21 @@ class Listed(msgspec.Struct):
     tags: dict[str, str] = {}
     line: int = 0
 
+    @property
+    def start(self) -> str:
+        """Where a crawl begins. A final star only marks the URL as an entity's prefix."""
+        return self.url[:-1] if self.url.endswith("*") else self.url
+
 
 class Seeds(NamedTuple):
     rows: list[Listed]
     rejected: list[Rejected]
+    unfinished: Sequence[Listed] = ()  # One file's rejected rows, with what was typed for a URL.
 
     @property
     def urls(self) -> list[str]:
         """In order, and without repeats."""
-        return list(dict.fromkeys(row.url for row in self.rows))
+        return list(dict.fromkeys(row.start for row in self.rows))
 
 
 class _NamedCells(NamedTuple):
@@ -107,6 +113,7 @@ def read_list(data: bytes, name: str, *, may_be_empty: bool = False) -> Seeds:
         raise FormatError(f"{name} is over {MAX_BYTES >> 20} MB, the limit for a seed list; split it")
     is_html = _is_html(data, name)
     seeds = _read_html(decode(data, name), name) if is_html else Seeds([], [])
+    unfinished = []
     for records in [] if is_html else _tables(data, name):
         columns = _address_columns(records) | {_WHOLE_LINE}
         headings = _other_headings(records, columns)
@@ -120,11 +127,13 @@ def read_list(data: bytes, name: str, *, may_be_empty: bool = False) -> Seeds:
             seeds.rows.extend(Listed(url, label, tags, line) for url in found)
             if not found:
                 seeds.rejected.append(Rejected(name, line, fault + ", ".join(cells.values())))
+                typed = (text for column, text in cells.items() if column not in headings)
+                unfinished.append(Listed(", ".join(typed), label, tags, line))
     if not seeds.rows and (seeds.rejected or not may_be_empty):
         first = seeds.rejected[0] if seeds.rejected else None
         cause = f"holds no web address (line {first.line} is {first.text[:100]!r})" if first else "is empty"
         raise FormatError(f"{name} {cause}; list one URL a line, such as https://www.example.ac.th/")
-    return seeds
+    return seeds._replace(unfinished=unfinished)
 
 
 def _is_html(data: bytes, name: str) -> bool:

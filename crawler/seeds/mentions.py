@@ -10,6 +10,7 @@ from crawler.common import urls
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
 _URL = re.compile(r"""https?://(?:(?![,;|]https?://|\]\()[^\s<>"“”`])+""", re.IGNORECASE)
 _FILE_URL_WITH_SPACES = re.compile(r"https?://[^\s/]+/\S*[^\s/](?: [^\s/:]+)+\.(?:html?|php|aspx?|pdf)")
+_STARRED = re.compile(r"(?:https?://)?[^\s/*]+/[^\s*]*\*")  # An entity's prefix, alone in its cell.
 _WORD = re.compile(r"""[^\s<>"“”'`*,;|()\[\]/]+(?:/[^\s<>"“”`|]*)?""")
 _LABEL = r"[^.:/?#@\\=\s,;|]+"
 _BARE = re.compile(rf"(?P<host>(?:{_LABEL}\.)+(?P<suffix>{_LABEL})|localhost)(?::\d+)?(?:[/?#].*)?")
@@ -39,7 +40,7 @@ def addresses_in(text: str) -> list[str]:
     ['http://ku.ac.th/']
     """
     text = _INVISIBLE.sub("", text)
-    if _FILE_URL_WITH_SPACES.fullmatch(text):
+    if _FILE_URL_WITH_SPACES.fullmatch(text) or (_STARRED.fullmatch(text) and is_address(text)):
         found = [text]
     elif "://" in text:
         found = [url if _is_alone(url, text) else _without_punctuation(url) for url in _URL.findall(text)]

@@ -6,7 +6,8 @@ import msgspec
 
 from crawler.common.patterns import Pattern
 
-_BEST_FIRST = "fetched", "dead end", "queued"
+_REACHED = "fetched", "dead end"
+_BEST_FIRST = *_REACHED, "queued"
 
 
 class Seed(msgspec.Struct, frozen=True, gc=False):
@@ -22,6 +23,10 @@ def best_outcome(outcomes: Iterable[str]) -> str | None:
     ('fetched', None)
     """
     return min(outcomes, key=lambda text: [not text.startswith(each) for each in _BEST_FIRST], default=None)
+
+
+def is_reached(outcome: str) -> bool:
+    return outcome.startswith(_REACHED)
 
 
 def without_covered(seeds: Iterable[Seed], pattern: Pattern) -> list[Seed]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from crawler.common.errors import NotFoundError
 from crawler.entities.entity import VALUE_SEPARATOR, Entity, folded
-from crawler.entities.prefixes import Owners
+from crawler.entities.prefixes import Owners, Prefix
 from graphbuild.snapshot.aliases import Aliases
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.manifest import Manifest
@@ -70,7 +70,11 @@ class EntityGraph(GroupGraph):
         id = self.named(url)
         return super().find(url) if id is None else id
 
-    def outcome(self, id: int) -> str | None:
+    def has_prefix(self, prefix: Prefix) -> bool:
+        id = self._owners_of_urls.listed(prefix.url)
+        return id is not None and prefix in self.listed[id].prefixes
+
+    def _seed_outcome(self, id: int) -> str | None:
         return self.listed[id].outcome if id < len(self.listed) else None
 
     def _own(self, address: str) -> int | None:

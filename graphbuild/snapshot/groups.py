@@ -11,7 +11,7 @@ import numpy as np
 
 from crawler.common import urls
 from crawler.common.domains import domain
-from crawler.seeds.outcomes import Seed, best_outcome
+from crawler.seeds.outcomes import Seed, best_outcome, is_reached
 from graphbuild.snapshot.aliases import Aliases
 from graphbuild.snapshot.level import Flag, Level, LevelName, window
 from graphbuild.snapshot.manifest import Manifest
@@ -88,6 +88,12 @@ class GroupGraph(Level[GroupNode, GroupLink]):
 
     def outcome(self, id: int) -> str | None:
         """What became of the crawl of a node's seeds, if it has any."""
+        outcome = self._seed_outcome(id)
+        if outcome and not is_reached(outcome) and self.groups["fetched"][id]:
+            return f"other pages fetched; seed {outcome}"
+        return outcome
+
+    def _seed_outcome(self, id: int) -> str | None:
         return best_outcome(self._outcomes.get(self.urls[id], ())) if self.groups["seeds"][id] else None
 
     def of_pages(self, pages: Array) -> Array:

@@ -36,7 +36,7 @@ def read_listing(
     if (path := Path(file) if file else next(filter(Path.exists, tables), None)) is None:
         return Listing(kept, table.entities_of(seed.url for seed in kept))
     entities, rejected = table.read_entities(path)
-    lines = (f"line {line} has no URL, and is left out ({text[:80]!r})" for _, line, text in rejected)
+    lines = (f"line {line} has no usable URL, and is left out ({text[:80]!r})" for _, line, text in rejected)
     return Listing(kept, entities, [Damaged(path.name, None, reason) for reason in lines])
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.web import html_response
+from tests.support.web import Response, html_response
 from tests.upkeep.studies import Study
 from yongyai import FormatError, NotFoundError, UsageError
 
@@ -41,7 +41,7 @@ def test_edits_outlast_later_crawls_and_need_no_parsing(study, tmp_path):
     (study.folder / "entities.csv").write_bytes(edited.encode("cp874"))
     assert listed(study) == {"หนึ่ง": ("a.test", {"id": "1; 2"})}
     manifest = study.graph().manifest
-    assert manifest.parsed == 0 and "line 6 has no URL" in manifest.damage[0].reason
+    assert manifest.parsed == 0 and "line 6 has no usable URL" in manifest.damage[0].reason
     assert study.top(level="entity", within="ID=2")["tag_id"] == ["1; 2"]
     study.crawl([tmp_path / "seeds.csv", "c.test", "d.test"], scope="seeds")
     assert (
@@ -53,6 +53,54 @@ def test_edits_outlast_later_crawls_and_need_no_parsing(study, tmp_path):
 def test_names_are_found_however_the_addresses_are_headed(study, header):
     (study.folder / "entities.csv").write_text(f"{header}\nA,a.test,public\na,b.test,PUBLIC\n")
     assert listed(study)["A"] == ("a.test", {"type": "public"})
+
+
+def test_an_unfinished_row_keeps_its_cells(study):
+    rows = ["name,url,type", "A,http://a.test/,x", "Later,,private", "Typo,http//e,y"]
+    (study.folder / "entities.csv").write_text("\n".join(rows))
+    study.crawl("d.test", scope="seeds")
+    study.forget("d.test", yes=True)
+    assert (study.folder / "entities.csv").read_text("utf-8-sig").splitlines() == rows
+
+
+def test_a_row_means_what_it_would_as_a_seed_unless_it_ends_in_a_star(study, tmp_path):
+    rows = "A,a.test/th/index.php\nA\u200b,c.test/home/\nB,b.test/th/*"
+    (tmp_path / "other.csv").write_text(f"name,url\n{rows}")
+    assert listed(study, entities=tmp_path / "other.csv") == {"A": ("a.test", {}), "B": ("b.test/th", {})}
+    assert study.node("c.test", level="entity")["name"] == ["A"]
+
+
+def test_a_part_stays_a_part_when_the_whole_is_deleted(study, tmp_path):
+    (tmp_path / "more.csv").write_text("name,url\nEngineering,a.test/eng/")
+    study.crawl(tmp_path / "more.csv", scope="seeds")
+    table = study.folder / "entities.csv"
+    table.write_text(table.read_text().replace("A,http://a.test/,1,x\n", ""))
+    assert listed(study)["Engineering"][0] == "a.test/eng"
+    study.crawl(table, scope="seeds")
+    assert not any("*" in seed for seed in study.graph().seeds)
+    assert not study.referrers("a.test/eng") and study.referrers("a.test")
+    with pytest.raises(UsageError, match="set `level` to entity"):
+        study.referrers("a.test", source="=B")
+
+
+def test_a_later_table_joins_renamed_rows_and_tells_of_differences(study, tmp_path, capsys):
+    table = study.folder / "entities.csv"
+    table.write_text(table.read_text().replace("A,http", "Renamed,http"))
+    (tmp_path / "more.csv").write_text("name,url,region\nA,a.test,north\nA,d.test,north\n=B,b.test,south")
+    study.crawl(tmp_path / "more.csv", scope="seeds")
+    assert "1 of the rows, from line 2 (A) on, differ" in capsys.readouterr().err
+    found = listed(study)
+    assert found.keys() == {"Renamed", "=B", "c.test"} and found["=B"][1]["region"] == "south"
+
+
+def test_a_failed_seed_does_not_hide_the_pages_that_were_fetched(study, web):
+    web.route("http://a.test/lab/gone.html", Response(status=404))
+    study.crawl("http://a.test/lab/gone.html", scope="seeds")
+    (study.folder / "entities.csv").write_text("name,url\nLab,a.test/lab\nLab,a.test/x")
+    study.build()
+    assert study.node("Lab", level="entity")["outcome"] == ["other pages fetched; seed failed: HTTP 404"]
+    with pytest.raises(NotFoundError, match="is an entity"):
+        study.anchors("Lab")
 
 
 def test_two_claims_to_one_prefix_name_both_rows(study):
