@@ -58,6 +58,7 @@ class Crawl:
         self._workspace, self._settings, self._given_fetcher = workspace, settings, fetcher
         self._tasks: set[asyncio.Task[None]] = set()
         self._changes: deque[Callable[[], Awaitable[None]]] = deque()  # For the database's owner to make.
+        self._listed: set[str] = set()  # The seeds that the table of entities has been given.
         self._wake = asyncio.Event()
         self._stopping: Ending | None = None
         self._ended: Ending | None = None
@@ -106,8 +107,9 @@ class Crawl:
         self._changes.append(partial(asyncio.to_thread, self._note_seeds, seeds))
         self._queue_seeds(seeds)
 
-    def list_entities(self, rows: Iterable[Listed]) -> list[str]:
+    def list_entities(self, rows: list[Listed]) -> list[str]:
         """Call this before `add_seeds` with their rows. Return what a user should know of those left out."""
+        self._listed.update(row.start for row in rows)
         return table.add_seeds(self._workspace, rows, self._journal.seeds, self._journal.forgotten)
 
     def only_retry(self) -> None:
@@ -164,7 +166,8 @@ class Crawl:
 
     def _note_seeds(self, seeds: list[str]) -> None:
         if not set(seeds) <= set(self._journal.seeds):
-            self.list_entities(map(Listed, seeds))
+            if unlisted := [Listed(seed) for seed in seeds if seed not in self._listed]:
+                self.list_entities(unlisted)
             self._journal.note_seeds(seeds)
 
     def _queue_seeds(self, seeds: list[str]) -> None:
