@@ -69,8 +69,12 @@ def main() -> None:
     whole = sum(seconds.values())
     row = {"whole s": f"{whole:.1f}", "entities s": f"{own:.1f}", "growth": f"{own / (whole - own):.1%}"}
     print_table("A first build.", {f"{ENTITIES:,} entities": row})
-    with serving(YONGYAI, "serve", "-d", workspace) as base:
-        times = {level: first_pages(base, level) for level in ("entity", "host", "domain")}
+    times = {}
+    for age_s in 0, 20:
+        with serving(YONGYAI, "serve", "-d", workspace) as base:
+            time.sleep(age_s)
+            for level in "entity", "host", "domain":
+                times[f"{level}, {age_s} s after the start"] = first_pages(base, level)
     rows = {
         level: {"first ms": f"{ms[0]:.1f}", "median ms": f"{median(ms):.1f}", "slowest ms": f"{max(ms):.1f}"}
         for level, ms in times.items()
