@@ -38,7 +38,7 @@ def read_entities(path: Path) -> tuple[list[Entity], list[Rejected]]:
 
 def entities_of(seeds: Iterable[str]) -> list[Entity]:
     """For a workspace without the file."""
-    return _grouped(_rows_for([Listed(seed) for seed in seeds], {})[0])
+    return _grouped(_bare_rows(seeds))
 
 
 def add_seeds(
@@ -51,7 +51,7 @@ def add_seeds(
     """
     path, known = workspace / FILE, set(known_seeds)
     listed = [seed for seed in seeds if not any_covers(forgotten, seed.url)]
-    table = _read(path) if path.exists() else Seeds(_rows_for(list(map(Listed, known_seeds)), {})[0], [])
+    table = _read(path) if path.exists() else Seeds(_bare_rows(known_seeds), [])
     before = deepcopy(table.rows) if path.exists() else None
     claims = {Prefix.of(row.url): row for row in table.rows}
     pairs = list(_with_their_rows(listed, claims, known))
@@ -70,9 +70,8 @@ def add_seeds(
     )
     brought = {name for row in new for name in row.tags}
     for seed, row in pairs:
-        row.tags = row.tags | {
-            name: seed.tags[name] for name in seed.tags if name in brought - row.tags.keys()
-        }
+        lacking = brought - row.tags.keys()
+        row.tags = row.tags | {name: value for name, value in seed.tags.items() if name in lacking}
     if differing := [seed for seed, row in pairs if not _agrees(seed, row)]:
         remarks.append(
             f"{len(differing):,} of the rows, from line {differing[0].line} ({differing[0].name[:80]}) on, "
@@ -155,6 +154,10 @@ def _rows_for(seeds: Sequence[Listed], claims: dict[Prefix, Listed]) -> tuple[li
         elif seed.name and _key(first) != _key(seed):
             conflicts.append(f"{_conflict(first, seed, prefix)}, so {FILE} has only the first")
     return rows, conflicts
+
+
+def _bare_rows(seeds: Iterable[str]) -> list[Listed]:
+    return _rows_for([Listed(seed) for seed in seeds], {})[0]
 
 
 def _grouped(rows: list[Listed]) -> list[Entity]:
