@@ -5,7 +5,7 @@ from collections.abc import Container
 from selectolax.lexbor import LexborNode
 
 # Thai has no spaces between words, so these must add none. Any other element parts the text.
-_INLINE = {
+INLINE = {
     "a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "del", "em", "font", "i", "ins", "mark", "nobr",
     "q", "s", "small", "span", "strike", "strong", "sub", "sup", "time", "tt", "u", "wbr", "-comment",
 }  # fmt: skip
@@ -50,7 +50,7 @@ def lay_out(root: LexborNode | None, wanted: Container[int] = ()) -> tuple[str, 
         else:
             open_elements.append(element := node)
             node = element.child
-        if element.tag not in _INLINE:
+        if element.tag not in INLINE:
             pieces.append(" ")
         if element.mem_id in wanted:
             pieces.append(_MARK)

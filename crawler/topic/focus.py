@@ -11,10 +11,9 @@ from crawler.frontier.queues import Entry, Queues
 from crawler.parse import prose
 from crawler.parse.document import Document
 from crawler.parse.parsed import ParsedCapture
-from crawler.parse.text import lay_out
 from crawler.settings import CrawlSettings, Strategy
 from crawler.topic import clues, evidence
-from crawler.topic.model import Topic
+from crawler.topic.model import Topic, document_text
 
 
 class Scorer(NamedTuple):
@@ -33,10 +32,10 @@ class Scorer(NamedTuple):
 
     def score(self, parsed: ParsedCapture, document: Document) -> None:
         topic = _model(self)
-        body = prose.of(document) if self.wants_clues else prose.Prose(lay_out(document.tree.body)[0], [])
-        parsed.score = topic.score(f"{document.title} {body.text}")
+        parsed.score = topic.score(document_text(document))
         parsed.relevance = topic.relevance(parsed.score)
-        parsed.clues = clues.describe(topic, body, document.html)
+        if self.wants_clues:
+            parsed.clues = clues.describe(topic, prose.of(document), document.html)
 
 
 @lru_cache(maxsize=4)

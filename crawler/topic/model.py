@@ -13,8 +13,8 @@ from msgspec import Meta
 
 from crawler.common.errors import FormatError, NotFoundError
 from crawler.common.files import write_json
-from crawler.parse.document import parser_limits, read_document
-from crawler.parse.text import lay_out
+from crawler.parse import main_text
+from crawler.parse.document import Document, parser_limits, read_document
 from crawler.storage.capture import Capture
 from crawler.topic.words import words
 
@@ -83,10 +83,13 @@ class Topic(_Header, frozen=True, kw_only=True):
 
 
 def page_text(capture: Capture) -> str:
-    """Return an HTML page's title and text. Raise OverLimitError as `page.parse` does."""
+    """Return an HTML page's title and main text. Raise OverLimitError as `page.parse` does."""
     with parser_limits():
-        document = read_document(capture)
-        return f"{document.title} {lay_out(document.tree.body)[0]}"
+        return document_text(read_document(capture))
+
+
+def document_text(document: Document) -> str:
+    return f"{document.title} {main_text.of(document)}"
 
 
 def page_words(text: str) -> list[str]:
