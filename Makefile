@@ -28,13 +28,13 @@ lint: setup
 pytest: setup
 	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-# `questions` and `research` ask the graphs that `build_large` and `shapes` leave.
+# `search_speed`, `questions` and `research` ask the graphs that earlier ones leave.
 BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases two_years \
 	topics shapes build_large build_speed build_again build_cluster compression pagerank \
-	entities questions research serve_speed serve_live
+	entities search_quality search_index search_speed questions research serve_speed serve_live
 
-# Needs Debian with nginx, libnginx-mod-http-echo, wrk and iproute2, 40 GB of disk, and an idle machine for
-# an hour and a quarter.
+# Needs Debian with nginx, libnginx-mod-http-echo, wrk and iproute2, 60 GB of disk, and an idle machine for
+# two hours.
 bench: .venv/bench-installed
 	@failed=; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || failed="$$failed $$name"; done; \
 		test -z "$$failed" || { echo "These did not finish:$$failed" >&2; exit 1; }

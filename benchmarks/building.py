@@ -1,16 +1,32 @@
 """What the build benchmarks share."""
 
 import shutil
+import sys
 from pathlib import Path
 
-from benchmarks.measure import YONGYAI, Usage, measure
+from benchmarks.measure import Usage, measure
 from graphbuild import Graph
+
+# The command's two halves, so that each can be timed alone.
+_GRAPH_ONLY = """
+import sys, yongyai.cli, yongyai.work.build as work
+work.index = lambda *_: None
+sys.exit(yongyai.cli.main())
+"""
+_INDEX_ONLY = """
+import sys, pathlib, graphbuild.settings, yongyai.work.build as work, yongyai.work.console as console
+work.index(pathlib.Path(sys.argv[1]), graphbuild.settings.BuildSettings(), console.TERMINAL)
+"""
+
+
+def index(workspace: Path) -> Usage:
+    return measure([sys.executable, "-c", _INDEX_ONLY, workspace])
 
 
 def build(workspace: Path, *options: object) -> tuple[Usage, Graph]:
-    """Run the command, after removing the snapshots of earlier runs."""
+    """Run the command up to the published graph, after removing the snapshots of earlier runs."""
     shutil.rmtree(workspace / "graphs", ignore_errors=True)
-    usage = measure([YONGYAI, "build", "-d", workspace, *options])
+    usage = measure([sys.executable, "-c", _GRAPH_ONLY, "build", "-d", workspace, *options])
     return usage, Graph.open(workspace)
 
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import msgspec
 
 from crawler.common.errors import YongyaiError
-from crawler.common.workers import Workers, available_cores
 from crawler.journal import Journal
-from graphbuild.cluster import Cluster, connect
+from graphbuild.cluster import Cluster
+from graphbuild.executors import executor_for
 from graphbuild.readers.inputs import OPENING_BYTES, Span, find_inputs, spelled
 from graphbuild.settings import BuildSettings, remember_options
 from graphbuild.snapshot import catalogue
@@ -24,7 +24,7 @@ from graphbuild.stages.read import Scanned, read
 from graphbuild.stages.scan import MAX_DAMAGE_LISTED
 from graphbuild.stages.seeds import read_listing
 from graphbuild.tasks.job import Job, Progress, Runner
-from graphbuild.tasks.memory import Budget, divide
+from graphbuild.tasks.memory import Budget
 
 
 class NothingToBuildError(YongyaiError):
@@ -111,18 +111,13 @@ def _executor(
 ) -> Iterator[tuple[Executor, Budget, int]]:
     """Local processes or a cluster, with their budget and the size of a batch to parse."""
     total = sum(file.end + OPENING_BYTES for file in files)
-    if settings.cluster:
-        folders = {file.path.parent: file.path for file in files}
-        with connect(settings.cluster, scratch, list(folders.values())) as cluster:
+    one_of_each_folder = list({file.path.parent: file.path for file in files}.values())
+    shares, batch_bytes = total * 4 // sizes.batch_bytes + 1, sizes.batch_bytes
+    with executor_for(settings, scratch, one_of_each_folder, shares) as (executor, budget):
+        if settings.cluster:
             # Fewer, longer tasks where there is work enough, since each costs the scheduler a moment.
-            batch_bytes = min(max(total // (64 * cluster.slots), sizes.batch_bytes), 16 * sizes.batch_bytes)
-            yield cluster, divide(settings.memory, 1)._replace(workers=cluster.slots), batch_bytes
-        return
-    # No more workers than the input can keep busy, since each takes a moment to start.
-    shares = total * 4 // sizes.batch_bytes + 1
-    budget = divide(settings.memory, min(settings.workers or available_cores(), shares))
-    with Workers(budget.workers) as workers:
-        yield workers, budget, sizes.batch_bytes
+            batch_bytes = min(max(total // (64 * budget.workers), batch_bytes), 16 * batch_bytes)
+        yield executor, budget, batch_bytes
 
 
 def _nothing_to_build(scanned: Scanned) -> NothingToBuildError:

@@ -14,6 +14,8 @@ from graphbuild.tasks.memory import parse_size
 
 FORMAT = 2  # Of build.json.
 
+_FILE = "build.json"
+
 
 class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
     """None stands for "not given"."""
@@ -26,6 +28,10 @@ class BuildSettings(msgspec.Struct, frozen=True, kw_only=True):
     compress: Annotated[
         bool | None,
         Meta(description="Store the links compressed, for slower look-ups. The workspace remembers this."),
+    ] = None
+    text: Annotated[
+        bool | None,
+        Meta(description="Index the pages' text too, for `search`. The workspace remembers this."),
     ] = None
     workers: Annotated[int, Meta(description="Worker processes; 0 is one for each core.", ge=0, le=1024)] = 0
     memory: Annotated[str, Meta(description="For all of the build's processes together, such as 4GB.")] = (
@@ -76,6 +82,7 @@ class _Choices(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     keep_query: bool | None = None
     compress: bool | None = None
+    text: bool | None = None
     as_of: None = None  # Format 1 has it.
 
 
@@ -86,13 +93,22 @@ class _BuildFile(msgspec.Struct):
 
 def remember_options(workspace: Path, settings: BuildSettings) -> Options:
     """Store the options that are given now, and complete them with those that were given before."""
-    path, remedy = workspace / "build.json", "delete it and give the build's options again"
+    choices = _stored_choices(workspace)
+    if given := msgspec.to_builtins(_Choices(settings.keep_query, settings.compress, settings.text)):
+        choices = msgspec.structs.replace(choices, **given)
+        write_json(workspace / _FILE, _BuildFile(FORMAT, choices))
+    return Options(**msgspec.to_builtins(msgspec.structs.replace(choices, text=None)))
+
+
+def keeps_text(workspace: Path, settings: BuildSettings) -> bool:
+    return (_stored_choices(workspace).text if settings.text is None else settings.text) is not False
+
+
+def _stored_choices(workspace: Path) -> _Choices:
+    path, remedy = workspace / _FILE, "delete it and give the build's options again"
     stored = read_json(path, _BuildFile, remedy, FORMAT) if path.exists() else _BuildFile(FORMAT, _Choices())
     choices = stored.options
     # Format 1 stored both options when either was given. Beside `compress`, false is only its old default.
     if stored.format == 1 and choices.compress and not choices.keep_query:
         choices.keep_query = None
-    if given := msgspec.to_builtins(_Choices(settings.keep_query, settings.compress)):
-        choices = msgspec.structs.replace(choices, **given)
-        write_json(path, _BuildFile(FORMAT, choices))
-    return Options(**msgspec.to_builtins(choices))
+    return choices

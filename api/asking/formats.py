@@ -35,7 +35,10 @@ def error_json(code: str, message: str) -> bytes:
 
 
 def to_json(answer: Answer) -> Iterator[bytes]:
-    envelope = _encode({"graph": answer.graph, "total": answer.rows.total, "next": answer.next, "rows": []})
+    note = {"note": answer.rows.note} if answer.rows.note else {}
+    envelope = _encode(
+        {"graph": answer.graph, "total": answer.rows.total, "next": answer.next, **note, "rows": []}
+    )
     yield envelope[:-2]
     for number, block in enumerate(answer.blocks()):
         yield (b"," if number else b"") + _encode(block)[1:-1]

@@ -43,6 +43,7 @@ class Rows(Generic[Row]):
     read: Callable[[int, int], Sequence[Row]]  # Takes an offset and the greatest number of rows to make.
     kinds: tuple[type[Row], ...] = ()  # The types of these rows. Empty means all that the query declares.
     tags: Sequence[str] = ()  # That the rows may have.
+    note: str = ""  # What the answer leaves out that the asker may expect.
 
     @staticmethod
     def of(rows: Sequence[Row], *kinds: type[Row]) -> "Rows[Row]":

@@ -1,5 +1,6 @@
 """From a template and its values to a response in which crawled text can only be text."""
 
+import re
 from collections.abc import Sequence
 from importlib.resources import files
 from zlib import crc32
@@ -14,6 +15,7 @@ from api.explorer.screen import Screen
 from api.queries.structure import Degree, Structure
 from crawler.common import urls
 from crawler.common.text import plural, printable
+from graphbuild.search.match import CLOSE, OPEN
 
 _STYLE = files(__package__).joinpath("explorer.css").read_bytes()
 _HEADERS = {
@@ -47,6 +49,7 @@ _templates.filters.update(
     host=urls.host,
     short=short_name,
     plural=plural,
+    pieces=re.compile(f"[{OPEN}{CLOSE}]").split,  # Of a snippet. Every second one is a match.
 )
 _templates.globals.update(DegreePlot=DegreePlot, Neighbourhood=Neighbourhood, style_version=crc32(_STYLE))
 

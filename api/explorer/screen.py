@@ -25,6 +25,7 @@ class Listing:
     total: int = 0
     start: int = 0
     next: str | None = None
+    note: str = ""
     error: str = ""
 
 
@@ -44,7 +45,7 @@ class Screen:
             answer, rows = await self.ask(query, values)
         except YongyaiError as error:
             return Listing(query, values, error=str(error))
-        return Listing(query, values, rows, answer.rows.total, answer.start, answer.next)
+        return Listing(query, values, rows, answer.rows.total, answer.start, answer.next, answer.rows.note)
 
     def link(self, path: str, **values: object) -> str:
         """Another view, in the language that was chosen."""

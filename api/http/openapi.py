@@ -60,7 +60,11 @@ def _question(question: Question, references: dict[Any, Json]) -> Json:
         "next": {"type": ["string", "null"]},
         "rows": {"type": "array", "items": {"anyOf": [references[kind] for kind in _kinds(question)]}},
     }
-    answer = {"type": "object", "properties": envelope, "required": list(envelope)}
+    answer = {
+        "type": "object",
+        "properties": envelope | {"note": {"type": "string"}},
+        "required": list(envelope),
+    }
     operation = _operation(
         question.name, question.description, {"application/json": answer, "text/csv": _TEXT}
     )

@@ -8,7 +8,8 @@ import asyncio
 import logging
 import os
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -75,6 +76,7 @@ class Rebuilds:
         if finished and await asyncio.to_thread(self._is_up_to_date):
             finished, self._built = False, fetched
             self._mend()
+            await self._index_if_lacking()
         if not (requested or finished or fetched > self._built):
             return
         try:
@@ -96,18 +98,33 @@ class Rebuilds:
             self._workspace, keep_query=settings.keep_query, compress=settings.compress
         )
 
+    async def _index_if_lacking(self) -> None:
+        from graphbuild.search.index import lacks_index
+
+        try:
+            if await asyncio.to_thread(lacks_index, self._workspace, self._settings):
+                async with self._worker() as worker:
+                    await asyncio.wrap_future(worker.submit(_index, self._workspace, self._settings))
+        except YongyaiError as error:
+            self._report(error)
+
+    @asynccontextmanager
+    async def _worker(self) -> AsyncIterator[Workers]:
+        worker, self.running = Workers(1), True
+        try:
+            yield worker
+        finally:
+            await asyncio.to_thread(worker.shutdown, cancel_futures=True)
+            self.running = False
+
     async def _build(self, *, interim: bool, automatic: bool) -> float:
         """Return how long to rest."""
-        started, worker = time.monotonic(), Workers(1)
-        self.running = True
-        try:
+        started = time.monotonic()
+        async with self._worker() as worker:
             work = worker.submit(
                 _build, self._workspace, self._settings, interim=interim, automatic=automatic
             )
             name, rest_s = await asyncio.wrap_future(work)
-        finally:
-            await asyncio.to_thread(worker.shutdown, cancel_futures=True)
-            self.running = False
         self.count, self.last_s = self.count + 1, time.monotonic() - started
         self._mend()
         log.info("Now serving graph %s, built in %.1f s.", name, self.last_s)
@@ -152,4 +169,20 @@ def _build(workspace: Path, settings: BuildSettings, *, interim: bool, automatic
         raise _NoGraphYetError(str(error)) from None
     with suppress(YongyaiError):  # If another command has taken the lock, the next build prunes.
         catalogue.prune(workspace, interim=KEPT_INTERIM, automatic=KEPT_AUTOMATIC)
-    return name, time.monotonic() - reached[PARSING]
+    build_s = time.monotonic() - reached[PARSING]
+    return name, build_s + _index(workspace, settings)
+
+
+def _index(workspace: Path, settings: BuildSettings) -> float:
+    """Return the seconds that it took, but for reading new pages."""
+    from graphbuild.search.update import update_index
+    from graphbuild.text.gather import READING
+
+    last_read = time.monotonic()
+
+    def note(stage: str, _done: int, _total: int) -> None:
+        nonlocal last_read
+        last_read = time.monotonic() if stage == READING else last_read
+
+    update_index(workspace, settings, note)
+    return time.monotonic() - last_read

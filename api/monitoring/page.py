@@ -10,7 +10,8 @@ from api.asking.lookup import Url, addresses
 from api.asking.query import Rows
 from crawler.common import urls
 from crawler.common.dates import moment
-from crawler.common.errors import NotFoundError, YongyaiError
+from crawler.common.errors import NotFoundError, UsageError, YongyaiError
+from crawler.common.workers import OverLimitError, Workers
 from crawler.frontier.queues import Entry, State
 from crawler.reasons import Code
 from crawler.report import reading
@@ -33,8 +34,11 @@ def page(
     workspace: Path,
     url: Url,
     headers: Annotated[bool, Meta(description="Give the status line and headers, not the body.")] = False,
+    text: Annotated[bool, Meta(description="Give its main text, without markup, menus and footers.")] = False,
 ) -> Rows[StoredPage]:
     """The page that is stored for a URL, as the server sent it."""
+    if headers and text:
+        raise UsageError("`headers` and `text` are two views of a page; ask for one of them")
     meant = addresses(url)
     found = filter(None, (_find(workspace, address) for address in meant))
     best = min(found, key=lambda pair: pair[0].status, default=None)
@@ -53,11 +57,26 @@ def page(
         notes.append(f"This is from {moment(capture.date)}; the newest answer was HTTP {newest_status}.")
     if cut := capture.note("Cut"):
         notes.append(f"The body was not stored whole: {cut}.")
-    content = capture.head + b"\r\n" if headers else capture.body
-    content_type = "text/plain" if headers else capture.header("Content-Type")
+    content, content_type = capture.body, capture.header("Content-Type")
+    if headers:
+        content, content_type = capture.head + b"\r\n", "text/plain"
+    elif text:
+        content, content_type = f"{_main_text(capture)}\n".encode(), "text/plain; charset=utf-8"
     return Rows.of(
         [StoredPage(capture.url, moment(capture.date), capture.status, content_type, notes, content)]
     )
+
+
+def _main_text(capture: Capture) -> str:
+    from crawler.parse import main_text
+
+    if not capture.is_html:
+        raise UsageError(f"{urls.readable(capture.url)} is not an HTML page; leave out `text`")
+    try:
+        with Workers(1) as workers:  # A hostile page can hang the parser.
+            return workers.submit(main_text.read, capture).result()
+    except OverLimitError:
+        raise UsageError(f"{urls.readable(capture.url)} defeats the parser; leave out `text`") from None
 
 
 def _same_page(workspace: Path, meant: list[str]) -> str | None:

@@ -11,9 +11,8 @@ from crawler.aliases.comparison import MISSING, Fingerprint
 from crawler.aliases.spelling import ORIGIN, differing_traits
 from crawler.common import urls
 from crawler.common.domains import domain
-from crawler.parse import obstacles, thai
+from crawler.parse import directives, obstacles, thai
 from crawler.parse.document import (
-    AGENT,
     Document,
     Written,
     parser_limits,
@@ -30,8 +29,6 @@ from crawler.storage.precedence import INCONCLUSIVE
 MAX_TEXT_LENGTH = 1000  # Of a title or an anchor, in characters.
 
 _PAGE_RELATIVE = re.compile(r"[\x00- ]*+(?:https?:)?[\x00- ]*+(?:\?|$)", re.I)
-_NOFOLLOW = re.compile(r"\bnofollow\b|(?:^|,)\s*none\b", re.I)
-_ADDRESSEE = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:")
 _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>\s*;\s*rel\s*=\s*["']?canonical\b""", re.I)
 # An e-mail address or a piece of script, written so that it looks like a path or a host.
 _NO_PAGE = re.compile(
@@ -55,6 +52,8 @@ class Page(msgspec.Struct):
     thai_share: float = 0.0
     redirect: str | None = None  # The link that a browser follows by itself.
     follow: bool = True  # False if the page asks robots not to follow its links.
+    index: bool = True  # False if it asks them not to list it in search results.
+    snippet: int = directives.ANY_SNIPPET  # The most characters of its text that such a result may show.
     is_challenge: bool = False  # A firewall asks for proof that we are no robot.
     fingerprint: Fingerprint | None = Fingerprint()  # None if it was not asked for.
     canonical: str | None = None  # The address that it calls its own, if that is in its domain.
@@ -85,6 +84,7 @@ def parse(
     elif capture.status >= 400 and capture.status not in INCONCLUSIVE:
         page.fingerprint = Fingerprint(MISSING)
     elif capture.ok:
+        page.index = directives.read(capture, []).listed
         for _, href in filter(None, map(read_refresh, refresh_headers(capture))):
             _add_links(page, [(href, None, None)], capture.url, "utf-8")
         page.redirect = next(iter(page.links), None)
@@ -98,8 +98,8 @@ def _is_download(capture: Capture) -> bool:
 
 
 def _of_document(capture: Capture, document: Document, *, to_follow: bool) -> Page:
-    forbidden = any(map(_forbids_following, capture.headers("X-Robots-Tag")))
-    page = Page(follow=not (forbidden or any(map(_NOFOLLOW.search, document.directives))))
+    follow, index, snippet = directives.read(capture, document.directives)
+    page = Page(follow=follow, index=index, snippet=snippet)
     page.title = _cut(document.title, page)
     if obstacles.is_challenge(capture, document):
         page.is_challenge = True  # Its links are the firewall's, and not the site's.
@@ -141,12 +141,6 @@ def _canonical(capture: Capture, document: Document) -> str | None:
         return None
     own, named = urls.host(capture.url), urls.host(url)
     return url if own == named or domain(own) == domain(named) else None
-
-
-def _forbids_following(robots_tag: str) -> bool:
-    if addressee := _ADDRESSEE.match(robots_tag):
-        return addressee[1].lower() == AGENT and bool(_NOFOLLOW.search(robots_tag[addressee.end() :]))
-    return bool(_NOFOLLOW.search(robots_tag))
 
 
 def _add_links(page: Page, links: list[Written], base: str, encoding: str) -> None:

@@ -6,8 +6,9 @@ from functools import cache, lru_cache
 from publicsuffixlist import PublicSuffixList
 
 from crawler.common import urls
+from crawler.common.text import INVISIBLE
 
-_INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile(f"[{INVISIBLE}]")
 _URL = re.compile(r"""https?://(?:(?![,;|]https?://|\]\()[^\s<>"“”`])+""", re.IGNORECASE)
 _FILE_URL_WITH_SPACES = re.compile(r"https?://[^\s/]+/\S*[^\s/](?: [^\s/:]+)+\.(?:html?|php|aspx?|pdf)")
 _STARRED = re.compile(r"(?:https?://)?[^\s/*]+/[^\s*]*\*")  # An entity's prefix, alone in its cell.

@@ -18,10 +18,14 @@ _TAG = re.compile(r"((?:(?!://|\.\w+[/?]).)+?)=(.*)")  # But no URL with a query
 
 
 def ids_within(graph: Graph, within: str, level: LevelName) -> Array:
-    """The ids that `matching` gives. It is an error if there are none."""
+    return ids_of(ranges_within(graph, within, level))
+
+
+def ranges_within(graph: Graph, within: str, level: LevelName = "page") -> list[range]:
+    """What `matching` gives. It is an error if that is nothing."""
     if not (ranges := [ids for ids in matching(graph, within, level) if ids]):
         raise NotFoundError(f"graph {graph.name} has no {level} within {within[:200]!r}; name another part")
-    return ids_of(ranges)
+    return ranges
 
 
 def ids_of(ranges: Iterable[range]) -> Array:

@@ -12,7 +12,7 @@ from graphbuild.storage.columns import index_type
 
 
 def parquet(tables: Tables, folder: Path) -> None:
-    nodes = tables.detailed_nodes()
+    nodes = tables.detailed_nodes(with_pages=True)
     for name, schema, parts in (
         ("nodes", next(nodes).schema, nodes),
         ("edges", tables.edge_schema, tables.edges()),

@@ -10,8 +10,7 @@ from graphbuild.snapshot.entities import EntityGraph, column_of_tag
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Level
-from graphbuild.storage.columns import LISTED, Array
-from graphbuild.tasks import arrays
+from graphbuild.storage.columns import LISTED, Array, look_up
 
 TEXT = pa.large_string()
 
@@ -47,7 +46,7 @@ def details(level: Level[Any, Any], ids: Array) -> dict[str, pa.Array]:
 
 
 def _of_pages(graph: Graph, ids: Array) -> dict[str, pa.Array]:
-    is_captured, rows = arrays.look_up(np.asarray(graph.captured), ids.astype(np.uint32))
+    is_captured, rows = look_up(np.asarray(graph.captured), ids.astype(np.uint32))
 
     def spread(values: Array, absent: float = 0) -> Array:
         column = np.full(len(ids), absent, values.dtype)
@@ -60,7 +59,6 @@ def _of_pages(graph: Graph, ids: Array) -> dict[str, pa.Array]:
         spread(graph.relevance[rows], np.nan) if graph.relevance is not None else np.full(len(ids), np.nan)
     )
     has_text = spread(captures["fetched"]) & (status < LISTED)
-    dates = np.datetime_as_string(np.maximum(confirmed, 0).astype("datetime64[s]"), timezone="UTC")
     return {
         "seed": pa.array(spread(captures["seed"])),
         "status": pa.array(status, pa.int64(), mask=status >= LISTED),
@@ -70,5 +68,10 @@ def _of_pages(graph: Graph, ids: Array) -> dict[str, pa.Array]:
         ),
         "thai_share": pa.array(spread(captures["thai_share"]).astype(float).round(4), mask=~has_text),
         "topic": pa.array(topic.astype(float).round(4), mask=np.isnan(topic)),
-        "confirmed": pa.array(dates, mask=confirmed == NO_DATE).cast(TEXT),
+        "confirmed": dates(confirmed),
     }
+
+
+def dates(seconds: Array) -> pa.Array:
+    spelt = np.datetime_as_string(np.maximum(seconds, 0).astype("datetime64[s]"), timezone="UTC")
+    return pa.array(spelt, mask=seconds == NO_DATE).cast(TEXT)

@@ -1,20 +1,23 @@
 """A level's nodes and edges as Arrow tables, a few megabytes at a time."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from graphbuild.export.details import TEXT, details
+from graphbuild.export.pages import page_columns
 from graphbuild.snapshot.graph import Graph
 from graphbuild.snapshot.groups import GroupGraph
 from graphbuild.snapshot.level import Level
 from graphbuild.storage.adjacency import Adjacency
 from graphbuild.storage.columns import Array, Strings
+from graphbuild.text.store import Texts
 
 BATCH_NODES = 1 << 16
+BATCH_PAGES = 1 << 12  # Where their texts come along.
 _NODE = {"id": pa.int64(), "url": TEXT, "pagerank": pa.float64(), "fetched": pa.bool_()}
 _EDGE = {"source": pa.int64(), "target": pa.int64()}
 
@@ -34,8 +37,10 @@ class Tables:
         self.node_schema = pa.schema(_NODE | ({"pages": pa.int64()} if self.weighted else {"title": TEXT}))
         labels = {"weight": pa.int64()} if self.weighted else {"anchor": TEXT, "nofollow": pa.bool_()}
         self.edge_schema = pa.schema(_EDGE | labels)
+        self.kept = ranked if self.num_nodes < level.num_nodes else None  # Their ids, unless all are kept.
+        self.texts: Texts | None = None
         self._numbers: Array | None = None  # Each node's new id, or -1.
-        if self.num_nodes < level.num_nodes:
+        if self.kept is not None:
             self._numbers = np.full(level.num_nodes, -1, np.int64)
             self._numbers[np.sort(ranked)] = np.arange(self.num_nodes)
 
@@ -44,19 +49,25 @@ class Tables:
 
     def batches(self) -> Iterator[Array]:
         """The snapshot's ids of the nodes that are kept."""
-        for first in range(0, self.level.num_nodes, BATCH_NODES):
-            ids = np.arange(first, min(first + BATCH_NODES, self.level.num_nodes))
+        cuts = {*range(0, self.level.num_nodes, BATCH_NODES), self.level.num_nodes}
+        if self.texts and isinstance(self.level, Graph):
+            cuts.update(self.level.captured[BATCH_PAGES::BATCH_PAGES])
+        for first, stop in pairwise(sorted(cuts)):
+            ids = np.arange(first, stop)
             if len(ids := ids if self._numbers is None else ids[self._numbers[ids] >= 0]):
                 yield ids
 
     def nodes(self) -> Iterator[pa.Table]:
         return map(self.describe, self.batches())
 
-    def detailed_nodes(self) -> Iterator[pa.Table]:
+    def detailed_nodes(self, *, with_pages: bool = False) -> Iterator[pa.Table]:
         """With all that `node` knows. The first table is empty, and has the schema."""
         for ids in chain([np.empty(0, np.int64)], self.batches()):
             table = self.describe(ids) if len(ids) else self.node_schema.empty_table()
-            for name, column in details(self.level, ids).items():
+            columns = details(self.level, ids)
+            if with_pages and isinstance(self.level, Graph):
+                columns |= page_columns(self.level, self.texts, ids)
+            for name, column in columns.items():
                 table = table.append_column(name, column)
             yield table
 

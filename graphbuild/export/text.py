@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crawler.common import urls
-from graphbuild.export.details import TEXT
+from graphbuild.export.details import TEXT, details
+from graphbuild.export.pages import page_columns
 from graphbuild.export.tables import Tables, take
 from graphbuild.snapshot.graph import Graph
 from graphbuild.storage.columns import spread
@@ -33,6 +34,10 @@ class _JsonlRow(msgspec.Struct, gc=False):
     pagerank: float
     fetched: bool
     anchors: list[str]
+    date: str | None
+    thai_share: float | None
+    text: str | None
+    duplicate_of: str | None
 
 
 def tsv(tables: Tables, folder: Path) -> None:
@@ -66,8 +71,11 @@ def jsonl(tables: Tables, path: Path) -> None:
             texts = _values(take(graph.texts, starts[ids].astype(np.int64)[owners] + places))
             anchors = [texts[first:stop] for first, stop in pairwise([0, *np.cumsum(counts).tolist()])]
             nodes = tables.describe(ids)
-            columns = (_values(nodes[name]) for name in _JsonlRow.__struct_fields__[:-1])
-            file.write(encoder.encode_lines(map(_JsonlRow, *columns, anchors)))
+            columns = {name: _values(nodes[name]) for name in nodes.column_names} | {"anchors": anchors}
+            more = page_columns(graph, tables.texts, ids) | {"thai_share": details(graph, ids)["thai_share"]}
+            columns |= {name: _values(column) for name, column in more.items()}  # NaN is written as null.
+            rows = map(_JsonlRow, *(columns[name] for name in _JsonlRow.__struct_fields__))
+            file.write(encoder.encode_lines(rows))
 
 
 def graphml(tables: Tables, path: Path) -> None:

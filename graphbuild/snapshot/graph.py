@@ -29,6 +29,8 @@ from graphbuild.storage.columns import (
     ATTEMPTS_FILE,
     CAPTURE,
     CONFIRMED_FILE,
+    FACTS,
+    FACTS_FILE,
     LISTED,
     TOPIC_FILE,
     Array,
@@ -101,6 +103,7 @@ class Graph(Level[Node, Link]):
         self.relevance = map_column(folder / TOPIC_FILE, "<f4") if TOPIC_FILE in self.manifest.files else None
         has_dates = CONFIRMED_FILE in manifest.files  # Format 1 knows only when each capture was made.
         self.confirmed = map_column(folder / CONFIRMED_FILE, "<i8") if has_dates else self.captures["date"]
+        self.facts = map_column(folder / FACTS_FILE, FACTS) if FACTS_FILE in manifest.files else None
         # The last attempts that are not the captures kept.
         retried = ATTEMPTS_FILE in self.manifest.files
         self.attempts = map_column(folder / ATTEMPTS_FILE, ATTEMPT) if retried else np.empty(0, ATTEMPT)

@@ -13,7 +13,7 @@ from crawler.storage.capture import PERMANENT_REDIRECTS, REDIRECTS
 from graphbuild.stages.number import Numbering
 from graphbuild.stages.origins import are_real
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES
-from graphbuild.storage.columns import LISTED, Array
+from graphbuild.storage.columns import LISTED, Array, look_up
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle, gather
 from graphbuild.tasks.job import Job, Runner
@@ -87,7 +87,7 @@ def _follow_redirects(job: Job, shards: int) -> None:
     sources = gather(found, "from")
     order = np.argsort(sources)
     sources = sources[order]
-    goes_on, following = arrays.look_up(sources, gather(found, "to")[order])
+    goes_on, following = look_up(sources, gather(found, "to")[order])
     last = np.arange(len(sources), dtype=np.uint32)
     last[goes_on] = following
     for _ in range(len(sources).bit_length()):  # Each round doubles the steps that `last` has followed.
@@ -106,7 +106,7 @@ def _write_run(
     degrees, statuses = links["degree"], links["status"]
 
     # 1. A link counts for the node of which its target is an alias, or at which its redirects end.
-    redirected, chain = arrays.look_up(chains["from"], addresses)
+    redirected, chain = look_up(chains["from"], addresses)
     credited = nodes.copy()
     credited[redirected] = chains["node"][chain]
     targets = credited[links["target"]]

@@ -19,16 +19,28 @@ from graphbuild.storage.columns import (
     ATTEMPTS_FILE,
     CAPTURE,
     CONFIRMED_FILE,
+    FACTS,
+    FACTS_FILE,
     SCORED_CAPTURE,
     TOPIC_FILE,
     UNLINKED_FILE,
     Array,
+    look_up,
 )
 from graphbuild.tasks import arrays, bundles, parts
 from graphbuild.tasks.bundles import Bundle, gather, gather_strings
 from graphbuild.tasks.job import Job, Runner
 
-FILES = ("urls.bin", "urls.idx", "captured.bin", "captures.bin", "titles.bin", "titles.idx", CONFIRMED_FILE)
+FILES = (
+    "urls.bin",
+    "urls.idx",
+    "captured.bin",
+    "captures.bin",
+    "titles.bin",
+    "titles.idx",
+    CONFIRMED_FILE,
+    FACTS_FILE,
+)
 
 
 class Described(NamedTuple):
@@ -68,8 +80,8 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ..
     stray = ~kept & ~began_before
     if (path := job.path("taken_over")).exists():
         provisional, from_aliases = nodes + np.uint32(first), Bundle(path)
-        stray &= ~arrays.look_up(Bundle(job.path("chains"))["from"], provisional)[0]
-        has_aliases, rows = arrays.look_up(from_aliases["node"], provisional)
+        stray &= ~look_up(Bundle(job.path("chains"))["from"], provisional)[0]
+        has_aliases, rows = look_up(from_aliases["node"], provisional)
         for field in "merged", "seed":
             captures[field][has_aliases] = from_aliases[field][rows]
     unlinked = _list_unlinked(keys.take(nodes[stray]), captures[stray])
@@ -86,6 +98,7 @@ def _describe_range(job: Job, index: int, numbering: Numbering) -> tuple[int, ..
         "captured.bin": ids[nodes[kept]],
         "captures.bin": require_fields(captures, CAPTURE),
         CONFIRMED_FILE: captures["confirmed"].copy(),
+        FACTS_FILE: require_fields(captures, FACTS),
         TOPIC_FILE: captures["topic"].copy(),
         ATTEMPTS_FILE: attempts,
         UNLINKED_FILE: np.frombuffer(unlinked, np.uint8),

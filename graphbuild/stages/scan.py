@@ -42,7 +42,7 @@ LINK_WEIGHT = 100
 STRING_WEIGHT = 50
 STRING_COPIES = 3
 
-_NOT_COMPARED = 0, 0, *Fingerprint()
+_NO_PAGE = 0, 0, *Fingerprint(), False, 0  # The fields from `stem` on, for a row without a page.
 
 
 def scan(
@@ -158,9 +158,8 @@ class TableBuilder:
         fingerprint = page.fingerprint or Fingerprint()
         is_compared = (capture.ok or page.hop or fingerprint.content) and not unwrap(capture.url)
         compared = digest(spell(capture.url).stem) if is_compared else 0, page.hop, *fingerprint
-        self._captures.append(
-            (*known, _relevance(capture), *_fate(capture.date, standing_of(capture)), *compared)
-        )
+        fate = _fate(capture.date, standing_of(capture))
+        self._captures.append((*known, _relevance(capture), *fate, *compared, not page.index, page.snippet))
         self._titles.append(page.title)
         known_addresses, known_texts = len(self._addresses), len(self._texts)
         self._source.append(self._addresses[capture.url])
@@ -194,7 +193,7 @@ class TableBuilder:
             (0, 0.0, standing.status, False, standing.kind == RowKind.SEED),
             len(self._addresses),
         )
-        self._captures.append((*place, *known, nan, *_fate(place[0], standing), *_NOT_COMPARED))
+        self._captures.append((*place, *known, nan, *_fate(place[0], standing), *_NO_PAGE))
         self._titles.append("")
         self._source.append(self._addresses[url])
         self._degree.append(0)
@@ -216,7 +215,7 @@ class TableBuilder:
         self._degree.extend([0] * len(only_targets))
         rows, links = len(self._source) - known_rows, len(self._target) - known_links
         known = NO_DATE, 0, input, 0, 0.0, LISTED, True, False
-        self._captures += [(*known, nan, *_fate(NO_DATE, Standing(LISTED)), *_NOT_COMPARED)] * rows
+        self._captures += [(*known, nan, *_fate(NO_DATE, Standing(LISTED)), *_NO_PAGE)] * rows
         self._titles += [""] * rows
         self._nofollow += bytes(links)
         self.weight += (

@@ -27,6 +27,8 @@ CAPTURE = np.dtype(
         ("seed", "?"),
     ]
 )
+# What search needs of a capture: `Capture.digest`, and what it asks of search engines.
+FACTS = np.dtype([("digest", "<i8"), ("noindex", "?"), ("snippet", "u1")])
 # A capture during a build. Few have a topic or a later attempt, so a snapshot keeps those in files apart.
 SCORED_CAPTURE = np.dtype(
     [
@@ -49,6 +51,8 @@ SCORED_CAPTURE = np.dtype(
         ("links", "<u4"),
         ("has_words", "?"),
         ("is_thin", "?"),
+        ("noindex", "?"),
+        ("snippet", "u1"),
     ]
 )
 ATTEMPT = np.dtype([("id", "<u4"), ("date", "<i8"), ("status", "<u2")])
@@ -57,6 +61,7 @@ UNLINKED_FILE = "unlinked.bin"
 IDLE_FILE = "idle.json"
 TOPIC_FILE = "topic.bin"
 CONFIRMED_FILE = "confirmed.bin"
+FACTS_FILE = "facts.bin"
 # In place of an HTTP status: a link list names the address, robots.txt forbids it, or it gave no page.
 LISTED, FORBIDDEN, UNREACHED = 1000, 1001, 1002
 
@@ -107,6 +112,14 @@ def spread(sizes: Array) -> tuple[Array, Array]:
     owners = np.repeat(np.arange(len(sizes)), sizes)
     starts = np.cumsum(sizes) - sizes
     return owners, np.arange(len(owners)) - starts[owners]
+
+
+def look_up(ordered: Array, wanted: Array) -> tuple[Array, Array]:
+    """Which of `wanted` are in `ordered`, and where those are."""
+    positions = ordered.searchsorted(wanted)
+    present = positions < len(ordered)
+    present[present] = ordered[positions[present]] == wanted[present]
+    return present, positions[present]
 
 
 def index_type(last_offset: int) -> str:

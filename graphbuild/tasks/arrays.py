@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphbuild.storage.columns import Array
+from graphbuild.storage.columns import Array, look_up
 
 
 def pack(high: Array, low: Array) -> Array:
@@ -42,14 +42,6 @@ def run_starts(values: Array) -> Array:
 def sorted_distinct(values: Array) -> Array:
     values = np.sort(values)
     return values[run_starts(values)]
-
-
-def look_up(ordered: Array, wanted: Array) -> tuple[Array, Array]:
-    """Which of `wanted` are in `ordered`, and where those are."""
-    positions = ordered.searchsorted(wanted)
-    present = positions < len(ordered)
-    present[present] = ordered[positions[present]] == wanted[present]
-    return present, positions[present]
 
 
 def replaced(values: Array, ordered: Array, replacements: Array) -> Array:

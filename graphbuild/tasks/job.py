@@ -1,6 +1,6 @@
 """What the stages share: a scratch folder, the size of a task, and a way to run tasks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -62,9 +62,13 @@ class Runner:
 
     def run(self, stage: str, task: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
         """Call `task(index, item)` for each item, and return the results in order."""
+        return list(self.each(stage, task, items))
+
+    def each(
+        self, stage: str, task: Callable[[int, Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """Like `run`, but each result can be used while later tasks are running."""
         self.progress(stage, 0, len(items))
-        results = []
-        for result in self.executor.map(task, range(len(items)), items):
-            results.append(result)
-            self.progress(stage, len(results), len(items))
-        return results
+        for done, result in enumerate(self.executor.map(task, range(len(items)), items), 1):
+            yield result
+            self.progress(stage, done, len(items))

@@ -27,7 +27,15 @@ from graphbuild.snapshot.manifest import Options
 from graphbuild.stages.pipeline import finish, seal, write_graph
 from graphbuild.stages.read import Scanned
 from graphbuild.stages.seeds import Listing
-from graphbuild.storage.columns import IDLE_FILE, UNLINKED_FILE, AliasReason, Array, Strings, index_type
+from graphbuild.storage.columns import (
+    FACTS_FILE,
+    IDLE_FILE,
+    UNLINKED_FILE,
+    AliasReason,
+    Array,
+    Strings,
+    index_type,
+)
 from graphbuild.tasks.job import Job, Progress, Runner
 from graphbuild.tasks.memory import divide
 from graphbuild.upkeep.retelling import tables_of
@@ -139,6 +147,8 @@ class Excision:
 
     def _carry_over(self, draft: Path) -> None:
         graph, covers = self._graph, self._pattern.covers
+        if graph.facts is None:  # Format 1 has none, and zeros would pass for digests.
+            (draft / FACTS_FILE).unlink()
         (draft / "inputs.json").write_bytes(msgspec.json.encode(graph.inputs))
         if lines := [line for line in self._unlinked() if not covers(line.partition("\t")[0])]:
             with (draft / UNLINKED_FILE).open("a") as file:

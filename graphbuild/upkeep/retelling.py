@@ -13,7 +13,7 @@ from graphbuild.snapshot.graph import Graph
 from graphbuild.stages.pointers import POINTER
 from graphbuild.stages.read import ScannedTable
 from graphbuild.stages.scan import LINK_WEIGHT, STRING_COPIES, STRING_WEIGHT
-from graphbuild.storage.columns import CAPTURE, LISTED, SCORED_CAPTURE, Array, Strings
+from graphbuild.storage.columns import CAPTURE, FACTS, LISTED, SCORED_CAPTURE, Array, Strings, look_up
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.job import Job
 
@@ -59,8 +59,10 @@ def _captures(graph: Graph, left_out: Array) -> Iterator[dict[str, Array | pa.Ar
         )  # So it stays.
         captures["topic"] = np.nan if graph.relevance is None else graph.relevance[rows]
         captures["confirmed"] = graph.confirmed[rows]
+        if graph.facts is not None:
+            captures[list(FACTS.names or ())] = graph.facts[rows]
         captures["last_date"], captures["last_status"] = captures["date"], captures["status"]
-        was_retried, attempts = arrays.look_up(graph.attempts["id"], ids)
+        was_retried, attempts = look_up(graph.attempts["id"], ids)
         for field in "date", "status":
             captures[f"last_{field}"][was_retried] = graph.attempts[field][attempts]
         yield {

@@ -213,6 +213,12 @@ def test_page_gives_bytes_to_a_file_and_safe_text_to_a_terminal(crawled, tmp_pat
         assert shown.read(4096).decode().startswith("<title>ข่าว</title>\\x1b[2J")
 
 
+def test_page_gives_its_main_text_in_utf8(crawled):
+    assert crawled("page", "a.test/ข่าว", "--text").stdout.startswith("\x1b[2J")
+    with pytest.raises(UsageError, match="ask for one of them"):
+        ask(crawled.workspace, "page", url=HOME, text=True, headers=True)
+
+
 def test_page_follows_redirects_but_its_headers_do_not(crawled):
     result = crawled("page", "a.test")
     assert "/secret" in result.stdout

@@ -27,7 +27,7 @@ def quick(monkeypatch):
     monkeypatch.setattr("api.live.service.FIRST_RETRY_S", 0.01)
     monkeypatch.setattr("api.live.service.TICK_S", 0.01)
     monkeypatch.setattr("crawler.frontier.health.FIRST_BACK_OFF_S", 0.001)
-    monkeypatch.setattr("graphbuild.build.Workers", ThreadPoolExecutor)
+    monkeypatch.setattr("graphbuild.executors.Workers", ThreadPoolExecutor)
     monkeypatch.setattr("api.live.rebuilds.Workers", ThreadPoolExecutor)
 
 

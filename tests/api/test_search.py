@@ -1,5 +1,6 @@
+"""`search` as a command and a route. tests/search has what it finds."""
+
 import gc
-import random
 import weakref
 
 import pytest
@@ -8,68 +9,7 @@ from api.queries.search import search
 from crawler.common.errors import UsageError
 from graphbuild import Graph
 from tests.api.sample import HOME, NEWS
-from tests.graphbuild.records import graph_of, page
-
-# Each line is one word, in spellings that mean the same.
-SPELLINGS = [
-    ["น้ำ", "น\u0e49\u0e4d\u0e32", "น\u0e4d\u0e49\u0e32"],
-    ["นำ", "น\u0e4d\u0e32"],
-    ["ข่าว", "ข่\u200bาว", "ข่า\u00adว"],
-    ["2570", "๒๕๗๐", "25๗๐"],
-    ["café", "CAFÉ", "Café"],
-    *([word] for word in ["ข้าว", "สมัคร", "x.z", "xyz", "(?i)", "[^-]", "\\d", "c++", "%_*", "|"]),
-]
-
-
-def plain(text):
-    for first, *others in SPELLINGS:
-        for other in others:
-            text = text.replace(other, first)
-    return text
-
-
-def typed(rng, count, between):
-    return between.join(rng.choice(rng.choice(SPELLINGS)) for _ in range(count))
-
-
-def rows_of(graph, q):
-    rows = search(graph, q)
-    return rows.read(0, rows.total)
-
-
-def read_every_page(graph, q):
-    words = plain(q).split()
-    for ranked in graph.ranked_rows():
-        title = graph.node(ranked.id).title
-        lacking = [word for word in words if word not in plain(title)]
-        anchors = [[a.text for a in graph.anchor_rows(ranked.id) if w in plain(a.text)] for w in lacking]
-        if all(anchors):
-            shown = " | ".join(dict.fromkeys(texts[0] for texts in anchors))
-            yield ranked.url, title, ranked.pagerank, lacking != words, shown
-
-
-def test_search_agrees_with_reading_every_page(tmp_path, monkeypatch):
-    monkeypatch.setattr("graphbuild.analysis.search.CHUNK_PAGES", 16)
-    rng = random.Random(5)
-    urls = [f"http://site{n % 7}.test/{n}" for n in range(90)]
-    pages = [
-        page(
-            url,
-            *((target, typed(rng, rng.randrange(4), "")) for target in rng.sample(urls, rng.randrange(6))),
-            title=typed(rng, rng.randrange(3), ""),
-        )
-        for url in rng.sample(urls, 60)
-    ]
-    graph = graph_of(tmp_path, pages, workers=1)
-    singles = [spelling for word in SPELLINGS for spelling in word]
-    assert all(rows_of(graph, q) for q in singles)
-    for q in [*singles, "าวส", ".*", *(typed(rng, rng.randint(2, 4), " ") for _ in range(80))]:
-        found = [(r.url, r.title, r.pagerank, r.in_title, r.anchor) for r in rows_of(graph, q)]
-        assert found == list(read_every_page(graph, q)), q
-
-
-def test_a_graph_without_any_text_has_no_matches(tmp_path):
-    assert rows_of(graph_of(tmp_path, [page("http://a.test/", "http://b.test/")], workers=1), "a") == []
+from tests.search.studies import index, rows_of
 
 
 def test_words_need_no_quotes_and_may_match_in_different_places(ask):
@@ -101,3 +41,16 @@ def test_a_remembered_search_lets_its_snapshot_close(ask):
     del graph
     gc.collect()
     assert [part() for part in held] == [None] * 3
+
+
+async def test_a_running_server_says_what_it_covers_until_the_index_is_there(api, workspace):
+    before = await api("search", q="หน้าแรก")
+    assert "Only titles and anchors" in before["note"]
+
+    index(workspace)
+
+    after = await api("search", q="หน้าแรก")
+    assert "note" not in after
+    assert [(row["url"], row["snippet"]) for row in after["rows"]][1] == (NEWS, "«หน้าแรก»")
+    async with api.session.get(api.base / "search", params={"q": "หน้าแรก"}) as response:
+        assert "<mark>หน้าแรก</mark>" in await response.text()

@@ -148,7 +148,7 @@ def check_links(graph, id, urls, edges):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_graph_is_the_reference_graph(tmp_path, monkeypatch, seed):
     # In this process, to spare each case the start of a worker.
-    monkeypatch.setattr("graphbuild.build.Workers", lambda count: ThreadPoolExecutor(1))
+    monkeypatch.setattr("graphbuild.executors.Workers", lambda count: ThreadPoolExecutor(1))
     rng = random.Random(seed)
     stored = random_repository(rng, tmp_path)
     sizes = TaskSizes(rng.choice([300, 3000]), rng.choice([1500, 4000, 20_000, 1 << 20]))
@@ -172,7 +172,7 @@ def test_the_graph_is_the_reference_graph(tmp_path, monkeypatch, seed):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_with_aliases_a_node_has_the_links_of_its_own_page(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr("graphbuild.build.Workers", lambda count: ThreadPoolExecutor(1))
+    monkeypatch.setattr("graphbuild.executors.Workers", lambda count: ThreadPoolExecutor(1))
     rng = random.Random(seed)
     by_place = {place: row for row, place in random_repository(rng, tmp_path)}
     whole = build(tmp_path)

@@ -32,7 +32,7 @@ SITE = [
 @pytest.fixture(autouse=True)
 def tasks_in_this_process(monkeypatch):
     """Spares each of these many builds the start of a worker."""
-    monkeypatch.setattr("graphbuild.build.Workers", ThreadPoolExecutor)
+    monkeypatch.setattr("graphbuild.executors.Workers", ThreadPoolExecutor)
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def test_a_killed_build_leaves_the_last_snapshot(tmp_path, graph, death):
 @pytest.mark.fresh_workers
 def test_a_worker_killed_in_a_stage_is_replaced_and_changes_no_file(tmp_path, graph, monkeypatch):
     workers = Workers(1)
-    monkeypatch.setattr("graphbuild.build.Workers", lambda count: workers)
+    monkeypatch.setattr("graphbuild.executors.Workers", lambda count: workers)
 
     def kill(stage, done, total):
         if (stage, done) == ("Writing nodes", 1):

@@ -4,9 +4,11 @@ import sys
 
 import pytest
 
+from api.queries.search import search
 from crawler.common.errors import UsageError, YongyaiError
 from graphbuild import Graph, cluster
 from graphbuild.build import TaskSizes, build
+from graphbuild.search.update import update_index
 from graphbuild.settings import BuildSettings
 from tests.graphbuild.records import answer, page, write
 from tests.support.dask import dask_cluster
@@ -38,6 +40,10 @@ def test_a_cluster_builds_what_one_machine_does(tmp_path, monkeypatch):
 
         again = build(workspace, crawlers, settings)
         assert (again.parsed, again.files) == (0, local.files)
+
+        indexed = update_index(workspace, settings, lambda stage, done, total: None)
+        assert (indexed.pages, indexed.unread) == (built.counts.fetched - 1, 1)
+        assert search(Graph.open(workspace), "h3").total > 10
 
         unseen = cluster.connect(address, tmp_path, [tmp_path / "not mounted"])
         with pytest.raises(YongyaiError, match=r"cannot see .*not mounted"), unseen:

@@ -70,11 +70,17 @@ def with_values(row):
     return {name: value for name, value in row.items() if value is not None}
 
 
+def without_the_page(row):
+    """tests/search/test_text.py checks these columns."""
+    return {name: value for name, value in row.items() if name not in ("date", "text", "duplicate_of")}
+
+
 @VIEWS
 def test_parquet(graph, tmp_path, level, top):
     nodes, links = expected(graph, level, top)
     assert export(graph, "parquet", tmp_path / "out", level, top) == len(nodes)
     rows = pq.read_table(tmp_path / "out/nodes.parquet").to_pylist()
+    rows = list(map(without_the_page, rows))
     assert list(map(with_values, rows)) == [
         {"id": id, "url": n.url, **all_known(n)} for id, n in enumerate(nodes)
     ]
@@ -118,8 +124,14 @@ def test_the_command_reverses_host_names(graph, tmp_path, capsys):
 def test_jsonl(graph, tmp_path, top):
     export(graph, "jsonl", tmp_path / "out", top=top)
     rows = [json.loads(line) for line in (tmp_path / "out").read_bytes().splitlines()]
-    assert rows == [
-        {"id": id, "url": n.url, **facts(n), "anchors": [row.text for row in graph.anchor_rows(n.id)]}
+    assert list(map(without_the_page, rows)) == [
+        {
+            "id": id,
+            "url": n.url,
+            **facts(n),
+            "thai_share": n.thai_share,
+            "anchors": [row.text for row in graph.anchor_rows(n.id)],
+        }
         for id, n in enumerate(expected(graph, "page", top)[0])
     ]
     assert any("ข่าว\x01" in text for row in rows for text in row["anchors"])

@@ -31,7 +31,7 @@ SEED = "X-Yongyai-Depth: 0"
 @pytest.fixture(scope="module", autouse=True)
 def tasks_in_this_process():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("graphbuild.build.Workers", lambda *_, **__: ThreadPoolExecutor(2))
+        patch.setattr("graphbuild.executors.Workers", lambda *_, **__: ThreadPoolExecutor(2))
         yield
 
 

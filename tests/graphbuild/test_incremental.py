@@ -18,7 +18,7 @@ DAY = 24 * 3600
 
 @pytest.fixture(autouse=True)
 def tasks_in_this_process(monkeypatch):
-    monkeypatch.setattr("graphbuild.build.Workers", ThreadPoolExecutor)
+    monkeypatch.setattr("graphbuild.executors.Workers", ThreadPoolExecutor)
 
 
 def grow(workspace, chance, records):

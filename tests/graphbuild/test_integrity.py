@@ -22,7 +22,7 @@ SITE = [page("http://a.test/", ("/1", "one"), "http://b.test/", title="A"), page
 
 
 def built(workspace):
-    with patch("graphbuild.build.Workers", ThreadPoolExecutor):
+    with patch("graphbuild.executors.Workers", ThreadPoolExecutor):
         return graph_of(workspace, SITE)
 
 

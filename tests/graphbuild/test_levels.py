@@ -23,7 +23,7 @@ NAMES = {
 
 @pytest.fixture(autouse=True)
 def without_processes(monkeypatch):
-    monkeypatch.setattr("graphbuild.build.Workers", lambda *_, **__: ThreadPoolExecutor(1))
+    monkeypatch.setattr("graphbuild.executors.Workers", lambda *_, **__: ThreadPoolExecutor(1))
 
 
 def linking_domains(edges, targets):

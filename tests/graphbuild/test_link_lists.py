@@ -34,7 +34,7 @@ SPELLINGS = {
 
 @pytest.fixture(autouse=True)
 def tasks_in_this_process(monkeypatch):
-    monkeypatch.setattr("graphbuild.build.Workers", lambda *_, **__: ThreadPoolExecutor(2))
+    monkeypatch.setattr("graphbuild.executors.Workers", lambda *_, **__: ThreadPoolExecutor(2))
 
 
 def read(tmp_path, data):

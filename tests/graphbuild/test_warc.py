@@ -26,7 +26,7 @@ PACKINGS = {
 
 @pytest.fixture(autouse=True)
 def tasks_in_this_process(monkeypatch):
-    monkeypatch.setattr("graphbuild.build.Workers", lambda *_, **__: ThreadPoolExecutor(2))
+    monkeypatch.setattr("graphbuild.executors.Workers", lambda *_, **__: ThreadPoolExecutor(2))
 
 
 def record(kind, url, block, *fields, year=2020):

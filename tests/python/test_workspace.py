@@ -153,7 +153,7 @@ def test_pages_are_all_found_in_a_file_that_was_gzipped_whole(study):
     pages = list(study.pages())
     assert len(pages) == len(PAGES)
     assert {page.url: page.html for page in pages} == PAGES
-    assert next(page.text for page in pages if page.url == NEWS).split() == ["ข่าว", "หน้าแรก"]
+    assert next(page.text for page in pages if page.url == NEWS) == "หน้าแรก"
 
 
 def test_pages_without_text_say_why_and_missing_ones_are_an_error(web):

@@ -29,7 +29,10 @@ def test_a_site_leaves_every_file_and_all_else_stays(study, web):
     created = study.graph("first").manifest.created
 
     assert not study.forget("www.x.test").done and study.files_with(SECRETS[0])
+    assert study.search(f'"{SECRETS[0]}"')
     result = study.forget("www.x.test", yes=True)
+    assert not study.search(f'"{SECRETS[0]}"') and study.search("to").note == ""
+    assert len(list(study.folder.glob("cache/search/*"))) == 1
     assert (result.pages, result.snapshots, study.forgotten()) == (7, ["first", "second"], ["x.test"])
     assert study.files_with(*SECRETS) == []
     assert {name: study.edges(name) for name in before} == {name: without_x(e) for name, e in before.items()}

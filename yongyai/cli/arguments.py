@@ -153,6 +153,9 @@ def _add_export(parser: argparse.ArgumentParser) -> None:
     add("--top", type=int, default=None, metavar="N", help="Only the N best-ranked nodes.")
     part = "Only `*.ac.th`, a host, `host/path/*`, `seeds`, or a tag such as `type=public`. May be repeated."
     add("--within", action="append", default=[], metavar="PATTERN", help=part)
+    add(
+        "--text", action=argparse.BooleanOptionalAction, default=True, help="Main text, in jsonl and parquet."
+    )
 
 
 def _add_forget(parser: argparse.ArgumentParser) -> None:

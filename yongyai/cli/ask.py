@@ -38,6 +38,8 @@ def ask(name: str, workspace: Path, given: dict[str, Any]) -> None:
         say(f"No rows: the answer to `{name}` is empty.")
     elif style != "json" and answer.stop < answer.rows.total:
         say(f"{answer.stop - answer.start:,} of {count(answer.rows.total, 'row')}; --limit 0 gives them all.")
+    if answer.rows.note:
+        say(answer.rows.note)
 
 
 def print_answer(answer: Answer, columns: Mapping[str, Getter], style: str) -> None:

@@ -1,26 +1,26 @@
-"""The stored page of each fetched node, with its HTML and its text.
+"""The stored page of each fetched node, with its HTML and its main text.
 
-Each input file is read once, from front to back, so the time is linear even for a file that was gzipped
-whole. Pages are parsed in worker processes, because a hostile one can hang the parser.
+Pages are parsed in worker processes, because a hostile one can hang the parser.
 """
 
-from array import array
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 
+import numpy as np
 from w3lib.encoding import html_to_unicode
 
 from crawler.common import urls
 from crawler.common.dates import moment
 from crawler.common.errors import NotFoundError
 from crawler.common.workers import OverLimitError, Workers, available_cores
+from crawler.parse import main_text
 from crawler.storage import repository
 from crawler.storage.capture import NO_DATE, Capture
-from crawler.topic.model import page_text
-from graphbuild import Graph, readers
-from graphbuild.analysis.archive import MovedCaptures
+from graphbuild import Graph
+from graphbuild.storage.columns import LISTED
+from graphbuild.text.captures import page_rows, read_rows
 
 _MAX_WORKERS = 4  # One process reads for them all.
 _TASK_PAGES, _TASK_BYTES = 64, 2 << 20
@@ -65,26 +65,15 @@ def fetched_pages(graph: Graph) -> Iterator[FetchedPage]:
 
 def _stored(graph: Graph, lost: list[int]) -> Iterator[_Unparsed]:
     """Yield each fetched node with its capture. The ids of those that cannot be found go into `lost`."""
-    by_file: dict[str, array[int]] = defaultdict(lambda: array("I"))
-    for id in map(int, graph.flagged(["fetched"], 0, graph.num_nodes)):
-        if graph.node(id).status is None:
-            yield FetchedPage(id, graph.url(id), "", note="from a link list, which has no text"), None
+    captures = graph.captures
+    for row in np.flatnonzero(captures["fetched"] & (captures["status"] == LISTED)).tolist():
+        id = graph.captured[row]
+        yield FetchedPage(id, graph.url(id), "", note="from a link list, which has no text"), None
+    for row, capture in read_rows(graph, page_rows(graph)):
+        if capture:
+            yield _described(graph, graph.captured[row], capture)
         else:
-            by_file[_place(graph, id)[0]].append(id)
-    sizes, moved = {file.path: file.size for file in graph.inputs}, MovedCaptures(graph)
-    for name, ids in by_file.items():
-        # In a file that was gzipped whole, all records have one offset. The date and URL tell them apart.
-        wanted = {(_place(graph, id)[1], graph.date(id), graph.url(id)): id for id in ids}
-        for offset, capture in _captures(graph, name, sizes[name]):
-            address = urls.address(capture.url) or capture.url
-            key = offset, capture.date, address if graph.manifest.options.keep_query else urls.node(address)
-            if key in wanted:
-                yield _described(graph, wanted.pop(key), capture)
-        for (_, date, url), id in wanted.items():
-            if found := moved.find(name, url, date or NO_DATE):
-                yield _described(graph, id, found)
-            else:
-                lost.append(id)
+            lost.append(graph.captured[row])
 
 
 def _described(graph: Graph, id: int, capture: Capture) -> _Unparsed:
@@ -92,19 +81,6 @@ def _described(graph: Graph, id: int, capture: Capture) -> _Unparsed:
     return FetchedPage(
         id, node.url, node.title, None if capture.date == NO_DATE else moment(capture.date)
     ), capture
-
-
-def _place(graph: Graph, id: int) -> tuple[str, int]:
-    place = graph.record(id)
-    assert place is not None, "a fetched node has a capture"
-    return place
-
-
-def _captures(graph: Graph, name: str, size: int) -> Iterator[tuple[int, Capture]]:
-    path = graph.workspace / name
-    for item in readers.read(path, 0, size) if path.is_file() else ():
-        if isinstance(item, readers.Record) and item.capture.ok and item.capture.role == "page":
-            yield item.offset, item.capture
 
 
 def _tasks(pages: Iterable[_Unparsed]) -> Iterator[list[_Unparsed]]:
@@ -130,7 +106,7 @@ def _parse(task: list[_Unparsed]) -> list[FetchedPage]:
         if cut := capture.note("Cut"):
             page.note = f"not stored whole: {cut}"
         try:
-            page.text = page_text(capture)
+            page.text = main_text.read(capture)
         except OverLimitError:
             page.note = "the page defeats the parser"
     return [page for page, _ in task]

@@ -26,7 +26,7 @@ from api.queries.structure import Degree, Structure
 from api.queries.top import Leader, Order
 from api.questions import QUESTIONS
 from api.values import convert
-from graphbuild.analysis.search import Match
+from graphbuild.search.match import Match
 from graphbuild.snapshot.graph import Anchor, Link
 from graphbuild.snapshot.groups import GroupLink, SiteLevel
 from graphbuild.snapshot.level import LevelName, Ranked
@@ -135,8 +135,16 @@ class Queries:
         return self._ask("pagerank", locals())
 
     @_query
-    def search(self, q: str, *, graph: str | None = None, limit: int | None = None) -> Results[Match]:
-        """The pages with all these words in their title or anchors, best-ranked first."""
+    def search(
+        self,
+        q: str,
+        *,
+        within: str | None = None,
+        fold: bool = True,
+        graph: str | None = None,
+        limit: int | None = None,
+    ) -> Results[Match]:
+        """The pages with these words in their title, anchors or text, best first."""
         return self._ask("search", locals())
 
     @_query
@@ -256,6 +264,8 @@ class Queries:
         return self._ask("why", locals(), advice="advice")
 
     @_query
-    def page(self, url: str, *, headers: bool = False, limit: int | None = None) -> Results[StoredPage]:
+    def page(
+        self, url: str, *, headers: bool = False, text: bool = False, limit: int | None = None
+    ) -> Results[StoredPage]:
         """The page that is stored for a URL, as the server sent it."""
         return self._ask("page", locals())

@@ -23,11 +23,13 @@ class Results(Sequence[Row], Generic[Row]):
     """The rows of a query. They are made as they are read, so a long answer takes little memory.
 
     `total` counts the rows that there are without a limit, and `graph` names the snapshot that answered.
+    `note` says what the answer leaves out, if anything.
     """
 
     def __init__(self, question: Question, answer: Answer) -> None:
         self._getters = question.columns_of(answer)
         self.total, self.graph, self.columns = answer.rows.total, answer.graph, list(self._getters)
+        self.note = answer.rows.note
         self._kinds = answer.rows.kinds or question.kinds
         self._answer = answer
         self._block: tuple[int, Sequence[Row]] = -1, ()  # The rows last indexed, and where they start.
@@ -78,7 +80,7 @@ class Results(Sequence[Row], Generic[Row]):
             size += f" of {self.total:,}"
         if shown.stop < len(self):
             size += f"; the first {shown.stop} are shown"
-        return "\n".join([*lines, f"[{size}]"])
+        return "\n".join([*lines, f"[{size}]", self.note]).rstrip()
 
     def to_arrow(self) -> Any:
         """Return a `pyarrow.Table`. Its columns and their types do not depend on which rows there are."""

@@ -48,6 +48,7 @@ class _Export(Struct):
     level: LevelName | None = None
     top: int | None = None
     within: tuple[str, ...] = ()
+    text: bool = True
 
 
 class Workspace(Queries):
@@ -120,6 +121,7 @@ class Workspace(Queries):
         name: str | None = None,
         keep_query: bool | None = None,
         compress: bool | None = None,
+        text: bool | None = None,
         workers: int | None = None,
         memory: str | None = None,
         from_scratch: bool | None = None,
@@ -149,6 +151,7 @@ class Workspace(Queries):
         level: LevelName | None = None,
         top: int | None = None,
         within: Texts | None = None,
+        text: bool = True,
     ) -> int:
         """Write a graph, or its `top` best-ranked nodes, for other tools. Return the number of nodes.
 
@@ -161,7 +164,7 @@ class Workspace(Queries):
         with errors_in_python():
             if within is not None and not chosen.within:
                 raise UsageError("`within` is empty; leave it out to export everything")
-            options = chosen.level, chosen.top, chosen.within
+            options = chosen.level, chosen.top, chosen.within, chosen.text
             return export(self.graph(graph), choose_console(), chosen.format, path, *options)
 
     def add(self, sources: Sources) -> "Addition":

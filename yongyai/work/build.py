@@ -1,11 +1,13 @@
 """A build, with its progress and its closing summary."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from shlex import quote
 
 from graphbuild.settings import BuildSettings
+from graphbuild.tasks.job import Progress
 from yongyai.work.console import Console, command, count, tally
 
 
@@ -16,11 +18,7 @@ def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, conso
     from crawler.journal import Journal
 
     started = time.monotonic()
-    with console.status_line() as show:
-
-        def show_stage(stage: str, done: int, total: int) -> None:
-            show(stage + (f" {done / total:.0%}" if total else ""))
-
+    with showing_stages(console) as show_stage:
         manifest = graphbuild.build.build(workspace, list(map(Path, inputs)), settings, show_stage)
     for damage in manifest.damage:
         partly = f"damaged at offset {damage.offset} ({damage.reason}); the rest is used"
@@ -57,7 +55,28 @@ def build(workspace: Path, inputs: Sequence[str], settings: BuildSettings, conso
     for pattern in Journal(workspace).unerased:
         finishing = command(f"forget {quote(str(pattern))}", workspace)
         console.say(f"The removal of {pattern} was broken off; {finishing} finishes it.")
+    index(workspace, settings, console)
     return manifest.name
+
+
+def index(workspace: Path, settings: BuildSettings, console: Console) -> None:
+    """Bring the search index up to date. The graph can be asked meanwhile."""
+    from graphbuild.search.update import update_index
+
+    started = time.monotonic()
+    with showing_stages(console) as show_stage:
+        indexed = update_index(workspace, settings, show_stage)
+    if indexed:
+        text = f"the text of {count(indexed.pages, 'page')} ({indexed.read:,} read anew)"
+        what = f"titles, anchors and {text}" if indexed.has_text else "titles and anchors"
+        unread = f" {count(indexed.unread, 'page')} could not be read." if indexed.unread else ""
+        console.report(f"Indexed {what} in {time.monotonic() - started:,.1f} s.{unread}")
+
+
+@contextmanager
+def showing_stages(console: Console) -> Iterator[Progress]:
+    with console.status_line() as show:
+        yield lambda stage, done, total: show(stage + (f" {done / total:.0%}" if total else ""))
 
 
 def suggest_queries(workspace: Path, console: Console) -> None:

@@ -13,6 +13,7 @@ from crawler.common.errors import FormatError
 from crawler.common.workers import Workers, available_cores
 from crawler.frontier import erasure
 from crawler.storage import repository
+from graphbuild.search.update import stale_indexes
 from graphbuild.snapshot import catalogue
 from graphbuild.snapshot.graph import Graph
 from graphbuild.stages.cache import Cache
@@ -61,15 +62,17 @@ def compact(workspace: Path, settings: CompactSettings, console: Console) -> Com
         cache = Cache(workspace)
         fresh = _fresh_entries(cache, shrinking)
         stale = [path for path in cache.folder.glob("*") if path.name.partition(".")[0] not in fresh]
-        results = workspace / catalogue.CACHE / "results"
-        result = _show(workspace, old, [*stale, results], savings, console)
+        staying = set(catalogue.names(workspace)) - set(old)
+        folders = [workspace / catalogue.CACHE / "results", *stale_indexes(workspace, staying)]
+        result = _show(workspace, old, [*stale, *folders], savings, console)
         if settings.dry_run:
             return result
 
         for name in old:
             catalogue.remove(workspace, name)
         cache.keep_only(fresh)
-        shutil.rmtree(results, ignore_errors=True)
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
         if shrinking:
             repository.create(workspace)
             erasure.disown_files(workspace, [sites[path] for path in shrinking])

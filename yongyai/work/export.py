@@ -21,14 +21,20 @@ def export(
     level: LevelName | None,
     top: int | None,
     within: Sequence[str],
+    text: bool,
 ) -> int:
     level = level or ("entity" if format == "matrix" else "page")
     graphbuild.export.check_options(format, level, top, within)
     if format in ARCHIVES:
         return _export_archive(graph, console, format, output, within)
+    remarks: list[str] = []
     with console.status_line() as show:
         show("Exporting")
-        nodes = graphbuild.export.export(graph, format, output, level, top, within)
+        nodes = graphbuild.export.export(
+            graph, format, output, level, top, within, with_text=text, say=remarks.append
+        )
+    for remark in remarks:
+        console.say(remark)
     console.report(f"Exported {count(nodes, level)} of graph {graph.name} to {output}.")
     if format == "graphml":
         console.report("Next: open it in Gephi, run a layout, and size the nodes by `pagerank`.")

@@ -17,6 +17,7 @@ from crawler.entities import table
 from crawler.frontier import erasure
 from crawler.journal import Erased, Journal, Lifted
 from crawler.storage import repository
+from graphbuild.search.update import discard_indexes
 from graphbuild.settings import BuildSettings
 from graphbuild.snapshot import catalogue
 from graphbuild.snapshot.graph import Graph
@@ -24,6 +25,7 @@ from graphbuild.stages.cache import Cache
 from graphbuild.upkeep import site_files
 from graphbuild.upkeep.excision import Excision
 from graphbuild.upkeep.site_files import Share
+from yongyai.work.build import index
 from yongyai.work.console import Console, command, count
 from yongyai.work.upkeep import alone_in, catch_up, check_exists
 
@@ -53,6 +55,7 @@ def forget(workspace: Path, text: str, console: Console, agrees: Callable[[], bo
         if not agrees():
             return result
 
+        was_indexed = discard_indexes(workspace)
         _clear_cache(workspace, shares)
         journal.forget(pattern)  # From here on nothing brings them back, whatever becomes of the rest.
         table.remove_rows(workspace, pattern)
@@ -70,6 +73,8 @@ def forget(workspace: Path, text: str, console: Console, agrees: Callable[[], bo
         catch_up(workspace, console)
         if not unreadable:
             journal.note(Erased(pattern))
+    if was_indexed and catalogue.newest(workspace) and not unreadable:
+        index(workspace, Settings({}, workspace).get(BuildSettings), console)
     if unreadable:
         raise YongyaiError(
             f"{pattern} is gone from all but {', '.join(unreadable)}, which cannot be read; "

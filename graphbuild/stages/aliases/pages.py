@@ -14,7 +14,7 @@ from crawler.common import urls
 from graphbuild.stages.aliases import buckets
 from graphbuild.stages.aliases.classes import PAIR
 from graphbuild.stages.number import Numbering
-from graphbuild.storage.columns import SCORED_CAPTURE, AliasReason, Array
+from graphbuild.storage.columns import SCORED_CAPTURE, AliasReason, Array, look_up
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle
 from graphbuild.tasks.job import Job, Runner
@@ -51,7 +51,7 @@ def compare_pages(job: Job, runner: Runner, numbering: Numbering) -> tuple[Array
 def _send(job: Job, index: int, first: int) -> int:
     own = Bundle(job.path("range", index))
     stems = own.captures["stem"]
-    is_shared, _ = arrays.look_up(Bundle(job.path("shared_stems"))["stem"], stems)
+    is_shared, _ = look_up(Bundle(job.path("shared_stems"))["stem"], stems)
     rows = np.flatnonzero(is_shared | (own.captures["hop"] != 0))
     rows = rows[np.argsort(stems[rows], kind="stable")]
     nodes = own["node"][rows]

@@ -9,7 +9,7 @@ from crawler.aliases.comparison import MISSING, SAME_TIME_S
 from crawler.storage.capture import NO_DATE
 from graphbuild.stages.aliases.classes import Classes
 from graphbuild.stages.number import Numbering
-from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, AliasReason, Array
+from graphbuild.storage.columns import LISTED, SCORED_CAPTURE, AliasReason, Array, look_up
 from graphbuild.tasks import arrays, bundles
 from graphbuild.tasks.bundles import Bundle
 from graphbuild.tasks.job import Job
@@ -27,7 +27,7 @@ class Chooser:
         """Return some fields of each address's capture, which are 0 if it has none."""
         found = np.zeros(len(addresses), [(name, SCORED_CAPTURE[name]) for name in fields])
         for numbered, rows, places in self._by_range(addresses):
-            is_captured, captures = arrays.look_up(numbered["node"], places)
+            is_captured, captures = look_up(numbered["node"], places)
             for name in fields:
                 found[name][rows[is_captured]] = numbered.captures[name][captures]
         return found

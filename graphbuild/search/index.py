@@ -1,0 +1,136 @@
+"""A snapshot's search index, opened for reading. `update.py` writes it.
+
+It is a folder under `cache/search/`, named for the snapshot's content, and is never changed once it is there.
+Besides tantivy's files and those of `graphbuild.text.store`, it has:
+
+    index.json        how it was made, and the size and checksum of every other file
+    keys.bin          uint64: each node's key
+    sorted_keys.bin   the same, ascending
+    key_nodes.bin     uint32: the node of each of those
+    thai_words.bin    the Thai words that it has, each between two line feeds
+"""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from weakref import WeakKeyDictionary
+
+import icu4py
+import msgspec
+import tantivy
+
+from crawler.common.errors import FormatError, NotFoundError
+from crawler.common.files import read_json
+from graphbuild.search.documents import Names
+from graphbuild.settings import BuildSettings, keeps_text
+from graphbuild.snapshot import integrity
+from graphbuild.snapshot.catalogue import cache_of
+from graphbuild.snapshot.graph import Graph
+from graphbuild.snapshot.manifest import File
+from graphbuild.storage.columns import Array, map_column, map_file
+from graphbuild.text.store import Texts
+
+FORMAT = 1  # Raise it when a text would be cut or folded in another way.
+SEARCH = "search"
+STATE, KEYS, SORTED_KEYS, KEY_NODES = "index.json", "keys.bin", "sorted_keys.bin", "key_nodes.bin"
+THAI_WORDS = "thai_words.bin"
+
+
+class State(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    icu: str = icu4py.icu_version  # Another release may cut words elsewhere.
+    parser: str
+    has_text: bool
+    unread: int  # Pages whose text could not be read.
+    deleted: int  # Documents that later builds have replaced. They still count in BM25's statistics.
+    names: Names
+    files: dict[str, File]
+
+
+class Index:
+    """Threads may share one. Opening raises NotFoundError or FormatError."""
+
+    def __init__(self, folder: Path) -> None:
+        if not folder.is_dir():
+            raise NotFoundError("has no search index here")
+        try:
+            self._open(folder)
+        except (OSError, ValueError, FormatError) as error:
+            raise FormatError("has a search index that is damaged, or of another release") from error
+
+    def _open(self, folder: Path) -> None:
+        self.folder, self.state = folder, read_json(folder / STATE, State, "", FORMAT)
+        self._stamps = integrity.stamps(folder, [STATE, *self.state.files])
+        if (self.state.format, self.state.icu) != (FORMAT, icu4py.icu_version):
+            raise ValueError("another release has written it")
+        if altered := integrity.altered(folder, self.state.files, folder.parents[1]):
+            raise ValueError(f"{altered[0]} was altered")
+        self.texts = Texts(folder) if self.state.has_text else None
+        self.keys, self.sorted_keys = (map_column(folder / name, "<u8") for name in (KEYS, SORTED_KEYS))
+        self._key_nodes = map_column(folder / KEY_NODES, "<u4")
+        self._thai_words = map_file(folder / THAI_WORDS)
+        # tantivy writes a lock file even to read, and a server need not be allowed to write here.
+        with TemporaryDirectory(prefix="yongyai-") as links:
+            for name in self.state.files:
+                Path(links, name).symlink_to(folder / name)
+            index = tantivy.Index.open(links)
+            index.config_reader("manual")
+            self.schema, self.searcher = index.schema, index.searcher()
+
+    def nodes_of(self, keys: Array) -> Array:
+        return self._key_nodes[self.sorted_keys.searchsorted(keys)].astype(int)
+
+    def words_around(self, piece: str) -> Iterator[str]:
+        """The longer Thai words that hold a piece. A line feed in it stands for a word's end."""
+        words, wanted, stop = self._thai_words, piece.encode(), 0
+        while (at := words.find(wanted, stop)) >= 0:
+            start, stop = words.rfind(b"\n", 0, at + 1), words.find(b"\n", at + len(wanted) - 1)
+            if (word := words[start + 1 : stop].decode()) != piece.strip():
+                yield word
+
+    def is_stale(self) -> bool:
+        try:
+            return integrity.stamps(self.folder, self._stamps) != self._stamps
+        except OSError:
+            return True
+
+
+def folder_of(graph: Graph) -> Path | None:
+    """None for a snapshot that lies in no workspace, or whose format does not know what pages forbid."""
+    if (cache := cache_of(graph.folder)) is None or graph.facts is None:
+        return None
+    content = "".join(file.sha256 for file in graph.manifest.files.values())
+    return cache / SEARCH / hashlib.sha256(content.encode()).hexdigest()[:32]
+
+
+_open: WeakKeyDictionary[Graph, Index] = WeakKeyDictionary()
+_opening = threading.Lock()
+
+
+def index_of(graph: Graph) -> Index:
+    """It stays open for as long as the graph does. Raise as `Index` does."""
+    with _opening:
+        if (index := _open.pop(graph, None)) is None or index.is_stale():
+            if (folder := folder_of(graph)) is None:
+                raise NotFoundError("has no search index here")
+            index = Index(folder)
+        _open[graph] = index
+        return index
+
+
+def usable_index_of(graph: Graph) -> Index | None:
+    try:
+        return index_of(graph)
+    except (NotFoundError, FormatError):
+        return None
+
+
+def lacks_index(workspace: Path, settings: BuildSettings) -> bool:
+    """Whether the current snapshot could have the kind of index that the settings ask for, and has none."""
+    graph = Graph.open(workspace)
+    index = usable_index_of(graph)
+    return folder_of(graph) is not None and not (
+        index and index.state.has_text == keeps_text(workspace, settings)
+    )
