@@ -69,6 +69,8 @@ def _csv(question: Question, answer: Answer) -> web.Response:
     }
     if answer.next:
         headers["Next-Cursor"] = answer.next
+    if answer.rows.note:
+        headers["Note"] = answer.rows.note
     return web.Response(body=b"".join(to_csv(answer, question.columns_of(answer))), headers=headers)
 
 

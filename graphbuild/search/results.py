@@ -32,7 +32,7 @@ def find(graph: Graph, parts: tuple[Part, ...], within: str | None, *, fold: boo
     except (NotFoundError, FormatError) as lack:
         ids = _scanned(graph, parts, within)
         note = (
-            f"Only titles and anchors were searched: graph {graph.name} {lack}. "
+            f"Only titles and anchors were searched: this graph {lack}. "
             "Each `yongyai build` ends by indexing its graph."
         )
         return Results(

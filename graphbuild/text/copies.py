@@ -4,8 +4,10 @@ A *sketch* has a byte for each of 128 hash functions. The share of bytes in whic
 the share of three-word phrases that the two texts have in common, out of all that either has.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
-from rensa import RMinHash
+from xxhash import xxh32_intdigest
 
 from graphbuild.storage.columns import Array
 
@@ -13,13 +15,18 @@ SKETCH_BYTES = 128
 RESEMBLANCE = 0.85  # From which a text is a near copy.
 NO_SKETCH = bytes(SKETCH_BYTES)
 
-_CHUNK = 1 << 16
+_FACTORS = np.array([xxh32_intdigest(bytes([number])) | 1 for number in range(SKETCH_BYTES)], np.uint32)
+_PHRASES, _CHUNK = 1 << 10, 1 << 16  # Worked on at once.
 
 
-def sketch(words: list[str]) -> bytes:
-    hashes = RMinHash(SKETCH_BYTES, 0)
-    hashes.update(list(map(" ".join, zip(words, words[1:], words[2:], strict=False))) or [" ".join(words)])
-    return np.array(hashes.digest(), np.uint32).astype(np.uint8).tobytes()
+def sketch(words: Sequence[bytes]) -> bytes:
+    """Of a text with at least one word."""
+    hashes = np.fromiter(map(xxh32_intdigest, [b"", *words, b""]), np.uint32)
+    phrases = (hashes[:-2] * _FACTORS[0]) ^ (hashes[1:-1] * _FACTORS[1]) ^ hashes[2:]
+    blocks = (phrases[first : first + _PHRASES] for first in range(0, len(phrases), _PHRASES))
+    # To multiply by an odd number shuffles the 32-bit numbers, so each factor is a hash function.
+    least: Array = np.min([np.outer(block, _FACTORS).min(axis=0) for block in blocks], axis=0)
+    return (least >> 4).astype(np.uint8).tobytes()
 
 
 def originals(sketches: Array, best_first: Array) -> Array:

@@ -100,7 +100,7 @@ def _read_pages(snapshot: Path, folder: Path, _index: int, rows: Array) -> tuple
                 texts.write(
                     compressor.compress((text if quotable == text else f"{text}\0{quotable}").encode())
                 )
-            words = spaced(folded(f"{graph.titles[row]} {text}")).split() if text else []
+            words = spaced(folded(f"{graph.titles[row]} {text}")).encode().split() if text else []
             sketches.write(copies.sketch(words) if words else copies.NO_SKETCH)
             digest = 0 if graph.facts is None else graph.facts["digest"][row]
             entries.append((digest, texts.tell(), row, outcome))

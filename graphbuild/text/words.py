@@ -1,6 +1,7 @@
 """Cutting folded text into words, with ICU's dictionaries for the scripts that have no spaces."""
 
 import re
+from functools import lru_cache
 
 from icu4py.breakers import WordBreaker
 
@@ -10,6 +11,7 @@ _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 _SYMBOL = re.compile(f"[{SYMBOLS}ๆฯ\ue000-\uf8ff]")
 # Folding has made each ฏ a ฎ. The dictionary knows words by their right spelling, which is ฏ in these places.
 _TO_PATAK = re.compile("(?<=ปราก)ฎ|(?<![กษชุ])ฎ(?!ีกา)")
+_SHORT_RUN = 24  # Letters. Such runs come again and again, and ICU takes a moment to start on each.
 _SIGNS = "+#"  # Words of their own, or C++ and C# would be C.
 _ASCII_WORDS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _SIGNS else 32 for byte in range(256)
@@ -47,5 +49,12 @@ def is_unspaced(word: str) -> bool:
 
 
 def _cut(run: re.Match[str]) -> str:
-    words = WordBreaker(_TO_PATAK.sub("ฏ", run[0]) if "ฎ" in run[0] else run[0], "th")
+    return (_remembered if run.end() - run.start() <= _SHORT_RUN else _by_dictionary)(run[0])
+
+
+def _by_dictionary(run: str) -> str:
+    words = WordBreaker(_TO_PATAK.sub("ฏ", run) if "ฎ" in run else run, "th")
     return f" {' '.join(words).replace('ฏ', 'ฎ')} "
+
+
+_remembered = lru_cache(maxsize=1 << 14)(_by_dictionary)

@@ -71,11 +71,11 @@ def test_a_copied_snapshot_exports_without_text_and_says_so(tmp_path):
 def test_copies_agree_with_comparing_every_pair_and_changes_do_not_add_up():
     chance, texts = random.Random(1), []
     for family in range(20):
-        words = prose(family, 400).split()
+        words = prose(family, 400).encode().split()
         for _ in range(12):
             words = list(words)
             for _ in range(family % 4):
-                words[chance.randrange(400)] = f"new{chance.random()}"
+                words[chance.randrange(400)] = chance.randbytes(8)
             texts.append(words)
     phrases = [set(zip(words, words[1:], words[2:], strict=False)) for words in texts]
     sketches = np.frombuffer(b"".join(map(copies.sketch, texts)), np.uint8).reshape(len(texts), -1)
