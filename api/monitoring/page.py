@@ -45,7 +45,7 @@ def page(
     notes = []
     if best is None and (other := _same_page(workspace, meant)) and (best := _find(workspace, other)):
         notes.append(f"The same page was fetched as {urls.readable(other)}")
-    if best is None:
+    if (best := best or _imported(workspace, url)) is None:
         raise NotFoundError(f"{urls.readable(meant[0])} is not stored in {workspace}; `yongyai why` says why")
     capture, newest_status = best if headers else _follow(workspace, *best)
 
@@ -77,6 +77,20 @@ def _main_text(capture: Capture) -> str:
             return workers.submit(main_text.read, capture).result()
     except OverLimitError:
         raise UsageError(f"{urls.readable(capture.url)} defeats the parser; leave out `text`") from None
+
+
+def _imported(workspace: Path, url: str) -> tuple[Capture, int] | None:
+    """The page of the current snapshot, if that was built from other files than the repository."""
+    from graphbuild import Graph
+    from graphbuild.analysis.archive import Archive
+
+    with suppress(YongyaiError):
+        graph = Graph.open(workspace)
+        if (id := graph.find(url)) is not None and not (graph.record(id) or ("",))[0].startswith(
+            "repository/"
+        ):
+            return next(((capture, capture.status) for capture in Archive(graph).captures(id)), None)
+    return None
 
 
 def _same_page(workspace: Path, meant: list[str]) -> str | None:

@@ -11,8 +11,10 @@ from graphbuild.text.spelling import folded
 from graphbuild.text.words import is_unspaced, placed
 
 _PART = re.compile(r'["“„](\s*[^\s"“”][^"“”]*)["”“]|(\S+?)(?=["“][^"“”]+["”]|\s|$)')
+_START_OF_URL = re.compile(r"(?<![\w.])(?:https?://(?:www\.)?|www\.)(?=[\w-]+\.\w)")
+_THAI_GRAM = re.compile("(?=([ก-ฮเ-ไ][ก-๎]{2}))")
 # ICU cuts a name that it does not know into shreds. These cannot be words: a letter alone, or a silent one.
-_SHRED = re.compile("[เ-ไ]?[ก-ฮ]?[ก-ฮ][ิุ]?์|[ก-ฮ]|[ะ-ฺ็-๎].*|.*[เ-ไ]")
+_SHRED = re.compile("[เ-ไ]?[ก-ฮ]?[ก-ฮ][ิุ]?์|[ก-ฮๆ]|[ะ-ฺ็-๎].*|.*[เ-ไ]")
 
 LONG_THAI = 5  # Letters. So long a run of them is seldom part of another word by chance.
 
@@ -28,8 +30,15 @@ class Part(NamedTuple):
     is_quoted: bool
 
     @property
-    def is_long_thai(self) -> bool:
-        return len(self.text) >= LONG_THAI and all("ก" <= letter <= "๎" for letter in self.text)
+    def is_thai(self) -> bool:
+        return all("ก" <= letter <= "๎" for letter in self.text)
+
+    @property
+    def is_sought_by_letters(self) -> bool:
+        """Whether a page's text has it wherever those letters stand, however the words are cut."""
+        return bool(thai_grams(self.text)) and (
+            self.is_quoted or (self.is_thai and len(self.text) >= LONG_THAI)
+        )
 
 
 def parts_of(typed: str) -> tuple[Part, ...]:
@@ -38,10 +47,33 @@ def parts_of(typed: str) -> tuple[Part, ...]:
     >>> [[term.words for term in part.terms] for part in parts_of('ตารางธาตุ๒ "ข่าว ใหม่" ku.ac.th')]
     [[('ตาราง',), ('ธาตุ',), ('2',)], [('ข่าว', 'ใหม่')], [('ku', 'ac', 'th')]]
     """
-    found = _PART.findall(folded(typed))
-    return tuple(
+    found = _PART.findall(_START_OF_URL.sub("", folded(typed)))
+    parts = tuple(
         dict.fromkeys(_part(" ".join(quoted.split()) or bare, bool(quoted)) for quoted, bare in found)
     )
+    return tuple(part for part in parts if part.terms) or parts  # Beside words, a sign alone is punctuation.
+
+
+def thai_grams(text: str) -> set[str]:
+    """The runs of three Thai letters that do not begin with a mark or a following vowel.
+
+    >>> sorted(thai_grams("ข่าวดี news"))
+    ['ข่า', 'วดี']
+    """
+    return set() if text.isascii() else set(_THAI_GRAM.findall(text))
+
+
+def is_compound_of(word: str, piece: str) -> bool:
+    """Whether a word seems to be a short one joined to another.
+
+    >>> is_compound_of("ประเทศไทย", "ไทย"), is_compound_of("ยามา", "ยาม"), is_compound_of("มากี่ครั้ง", "มาก")
+    (True, False, False)
+    """
+    if word.startswith(piece):
+        rest = word.removeprefix(piece)
+        return len(rest) >= 3 and _THAI_GRAM.match(rest) is not None
+    rest = word.removesuffix(piece)
+    return rest != word and len(rest) >= 3 and not "เ" <= rest[-1] <= "ไ"
 
 
 def terms_of(parts: tuple[Part, ...]) -> list[Term]:

@@ -3,6 +3,7 @@
 key      a digest of all the rest, so that a document which has not changed is kept from build to build
 words    those of the title, the anchors, the host's name and the main text, with their positions
 letters  the title and the anchors again, as the three letters from each place on
+thai     the runs of three Thai letters in the main text, without their positions
 site     the host, for `within`, and FRONT for a front page
 weight   what the links say of the page, in coarse steps that seldom change
 """
@@ -20,6 +21,7 @@ import tantivy
 from xxhash import xxh3_64_intdigest
 
 from crawler.common.urls import readable_name
+from graphbuild.search.asked import thai_grams
 from graphbuild.snapshot.graph import Graph
 from graphbuild.storage.columns import Array, look_up
 from graphbuild.text.spelling import folded
@@ -42,6 +44,7 @@ class _Document(msgspec.Struct, gc=False):
     key: int
     words: list[str]
     letters: str
+    thai: str
     site: list[str]
     weight: float
 
@@ -58,6 +61,7 @@ def schema() -> tantivy.Schema:
     builder.add_unsigned_field("key", indexed=True, fast=True)
     builder.add_text_field("words", tokenizer_name="whitespace")
     builder.add_text_field("letters", tokenizer_name="whitespace")
+    builder.add_text_field("thai", tokenizer_name="whitespace", index_option="basic")
     builder.add_text_field("site", tokenizer_name="raw", index_option="basic")
     builder.add_float_field("weight", fast=True)
     return builder.build()
@@ -143,12 +147,16 @@ def _documents(
             others.append(_prepared(names[id]))
         host_words, host_letters = _of_host(host)
         words = [title[0]] * _TITLE_WEIGHT + [each[0] for each in others] + [host_words]
-        if texts and row >= 0 and (text := texts.text(row)):
-            words.append(spaced(folded(text)))
+        text = ""
+        if texts and row >= 0 and (stored := texts.read(row)):
+            text = folded(stored.text)
+            words += [spaced(text), spaced(folded(stored.site_names))]
         letters = [*title[1], *(run for each in others for run in each[1]), *(host_letters * starts_host)]
         is_front = is_seed or id in names or _ROOT.fullmatch(graph.urls[id])
         site = [host, FRONT] if is_front else [host]
-        yield _Document(key, words, " ".join(dict.fromkeys(letters)), site, weight)
+        yield _Document(
+            key, words, " ".join(dict.fromkeys(letters)), " ".join(thai_grams(text)), site, weight
+        )
 
 
 @lru_cache(maxsize=1 << 13)  # A site's anchors repeat.

@@ -19,6 +19,7 @@ from weakref import WeakKeyDictionary
 
 import icu4py
 import msgspec
+import numpy as np
 import tantivy
 
 from crawler.common.errors import FormatError, NotFoundError
@@ -54,11 +55,16 @@ class Index:
 
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
-            raise NotFoundError("has no search index here")
+            raise NotFoundError(
+                "has no search index. A build makes that of its own graph just after publishing it, "
+                "so ask again soon if one is running, and else run `yongyai build`"
+            )
         try:
             self._open(folder)
         except (OSError, ValueError, FormatError) as error:
-            raise FormatError("has a search index that is damaged, or of another release") from error
+            raise FormatError(
+                "has a search index that is damaged, or of another release; `yongyai build` makes it again"
+            ) from error
 
     def _open(self, folder: Path) -> None:
         self.folder, self.state = folder, read_json(folder / STATE, State, "", FORMAT)
@@ -79,16 +85,23 @@ class Index:
             index.config_reader("manual")
             self.schema, self.searcher = index.schema, index.searcher()
 
-    def nodes_of(self, keys: Array) -> Array:
-        return self._key_nodes[self.sorted_keys.searchsorted(keys)].astype(int)
-
     def words_around(self, piece: str) -> Iterator[str]:
-        """The longer Thai words that hold a piece. A line feed in it stands for a word's end."""
+        """The longer Thai words that hold a piece."""
         words, wanted, stop = self._thai_words, piece.encode(), 0
         while (at := words.find(wanted, stop)) >= 0:
-            start, stop = words.rfind(b"\n", 0, at + 1), words.find(b"\n", at + len(wanted) - 1)
-            if (word := words[start + 1 : stop].decode()) != piece.strip():
-                yield word
+            start, stop = words.rfind(b"\n", 0, at) + 1, words.find(b"\n", at)
+            if stop - start > len(wanted):
+                yield words[start:stop].decode()
+
+    def best(self, query: tantivy.Query, limit: int) -> tuple[Array, Array, int]:
+        """The nodes and the scores of the best matches, and the number of all."""
+        if not limit:
+            return np.empty(0, int), np.empty(0), 0
+        result = self.searcher.search(query, limit, weight_by_field="weight")
+        hits = result.hits
+        keys = np.array(self.searcher.fast_field_values("key", [address for _, address in hits]), np.uint64)
+        nodes = self._key_nodes[self.sorted_keys.searchsorted(keys)].astype(int)
+        return nodes, np.array([score for score, _ in hits]), result.count  # type: ignore[attr-defined]
 
     def is_stale(self) -> bool:
         try:
@@ -114,7 +127,7 @@ def index_of(graph: Graph) -> Index:
     with _opening:
         if (index := _open.pop(graph, None)) is None or index.is_stale():
             if (folder := folder_of(graph)) is None:
-                raise NotFoundError("has no search index here")
+                raise NotFoundError("is a copy or of an old format, and only a new build has a search index")
             index = Index(folder)
         _open[graph] = index
         return index

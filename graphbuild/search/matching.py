@@ -1,19 +1,20 @@
 """From what is asked to tantivy's queries."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 from tantivy import Occur, Query
 
 from graphbuild.analysis.patterns import ids_of
-from graphbuild.search.asked import Part, Term, terms_of
+from graphbuild.search.asked import Part, Term, is_compound_of, terms_of, thai_grams
 from graphbuild.search.documents import FRONT, GRAM, grams
 from graphbuild.search.index import Index
 from graphbuild.snapshot.graph import Graph
+from graphbuild.text.spelling import folded
 
 _INSIDE_SCORE = 0.01  # Of a part that only stands inside a word.
-_MOST_LONGER_WORDS = 200
+_FEW_PAGES = 256
 _PAIR_WEIGHT = 0.4  # Of two words that stand side by side as they were typed.
 _MOST_PAIRED = 50_000  # Pages. For more, to read the words' positions takes longer than it is worth.
 
@@ -24,17 +25,19 @@ class Matcher:
     ) -> None:
         self._index, self._parts = index, parts
         self._schema, self._searcher = index.schema, index.searcher
+        self._captured = np.asarray(graph.captured)
         self._filters = [] if within is None else [_unscored(self._among(graph, index, within))]
+        self._required = {part: self._having(part) for part in parts}
 
     def complete(self) -> Query:
         """The pages that have every part: as words anywhere, or inside a word of a title or an anchor."""
-        required = [query for part in self._parts for query in self._having(part)]
+        required = [query for queries in self._required.values() for query in queries]
         is_rare = any(self._pages_with(term) <= _MOST_PAIRED for term in terms_of(self._parts))
         return _query(must=[*required, *self._filters], should=self._pairs() if is_rare else [])
 
     def partial(self, complete: Query) -> Query | None:
         """The other pages that have some of the terms, and all that are quoted."""
-        quoted = [query for part in self._parts if part.is_quoted for query in self._having(part)]
+        quoted = [query for part in self._parts if part.is_quoted for query in self._required[part]]
         terms = terms_of(tuple(part for part in self._parts if not part.is_quoted))
         if len(terms) + len(quoted) < 2 or not terms:
             return None
@@ -47,7 +50,9 @@ class Matcher:
 
     def _having(self, part: Part) -> list[Query]:
         as_words = [self._phrase("words", term.words) for term in part.terms]
-        other_ways = [self._phrase("words", words) for words in self._in_longer_words(part)]
+        compounds = self._compounds(part)
+        other_ways = [Query.term_set_query(self._schema, "words", compounds)] if compounds else []
+        other_ways += self._by_letters(part, [_query(must=as_words), *other_ways])
         if inside := self._inside(part.text, as_words):
             other_ways.append(inside)
         if not other_ways:
@@ -55,16 +60,38 @@ class Matcher:
         otherwise = Query.const_score_query(_query(should=other_ways), _INSIDE_SCORE)
         return [_query(should=[_query(must=as_words), otherwise]) if as_words else otherwise]
 
-    def _in_longer_words(self, part: Part) -> list[list[str]]:
-        """The other words with which a text may spell a Thai part.
-
-        ICU's dictionary has compounds, and a name that it lacks takes letters from the word before.
-        """
-        if not part.is_long_thai or not part.terms:
+    def _compounds(self, part: Part) -> list[str]:
+        """ICU's dictionary has words such as ประเทศไทย, in which ไทย should be found."""
+        if not (part.is_thai and len(part.text) >= GRAM):
             return []
-        first, *rest = [word for term in part.terms for word in term.words]
-        longer = self._index.words_around(f"{first}\n" if rest else first)
-        return [[word, *rest] for word in islice(longer, _MOST_LONGER_WORDS)] if len(first) > 1 else []
+        longer = list(self._index.words_around(part.text))
+        if part.is_sought_by_letters:
+            return longer
+        return [
+            word
+            for word in longer
+            if is_compound_of(word, part.text)
+            and self._searcher.doc_freq("words", word.replace(part.text, "", 1))
+        ]
+
+    def _by_letters(self, part: Part, found_otherwise: list[Query]) -> list[Query]:
+        """The pages whose text spells a part, though it was cut into other words.
+
+        A name that the dictionary lacks spoils the words on both sides of it. The index tells which pages
+        have all the part's grams, and their texts settle it.
+        """
+        if not (part.is_sought_by_letters and (texts := self._index.texts)):
+            return []
+        having = [Query.term_query(self._schema, "thai", gram, "basic") for gram in thai_grams(part.text)]
+        query = _unscored(_query(must=[*having, *self._filters], must_not=found_otherwise))
+        ids, _, count = self._index.best(query, _FEW_PAGES)
+        if count > len(ids):
+            ids, _, _ = self._index.best(query, count)
+        rows, wanted = self._captured.searchsorted(ids.astype(np.uint32)), part.text.replace(" ", "")
+        stored = (texts.text(row) or "" for row in rows.tolist())
+        spells = np.array([part.text in text or wanted in _unspaced(text, part) for text in stored], bool)
+        keys = self._index.keys[ids[spells]].tolist()
+        return [Query.term_set_query(self._schema, "key", keys)] if keys else []
 
     def _inside(self, text: str, as_words: list[Query]) -> Query | None:
         """The pages with a text in their title or an anchor, but not `as_words`. None if there are none."""
@@ -126,6 +153,11 @@ class Matcher:
                 Query.term_set_query(self._schema, "key", keys),
             ]
         )
+
+
+def _unspaced(text: str, part: Part) -> str:
+    """The spaces in a quoted phrase may be anywhere or nowhere."""
+    return folded(text).replace(" ", "") if " " in part.text else folded(text)
 
 
 def _query(must: Iterable[Query] = (), should: Iterable[Query] = (), must_not: Iterable[Query] = ()) -> Query:

@@ -9,7 +9,6 @@ from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from tantivy import Query
 
 from crawler.common.urls import readable_name
 from graphbuild.search.asked import Part
@@ -48,15 +47,17 @@ class Ranking:
         self._name = "".join("".join(part.text for part in parts).split())
         matcher = Matcher(graph, index, parts, within)
         self._query = matcher.complete()
-        ids, scores, count = self._best(self._query, HEAD)
-        fronts, front_scores, _ = self._best(matcher.front_pages(self._query), _NAMES_READ if count else 0)
+        ids, scores, count = self._index.best(self._query, HEAD)
+        fronts, front_scores, _ = self._index.best(
+            matcher.front_pages(self._query), _NAMES_READ if count else 0
+        )
         is_new = ~np.isin(fronts, ids)
         self._head_ids = np.append(ids, fronts[is_new])
         self._head = self._finely(graph, self._head_ids, np.append(scores, front_scores[is_new]), fronts)
         self._tail = ids[:0], scores[:0]
         self.total = len(self._head) + count - len(self._head_ids)
         if self.total < FEW and (query := matcher.partial(self._query)):
-            ids, scores, _ = self._best(query, 5 * WITH_PARTIAL)
+            ids, scores, _ = self._index.best(query, 5 * WITH_PARTIAL)
             is_new = ~np.isin(self._originals(graph, ids), self._originals(graph, self._head_ids))
             hits = self._finely(graph, ids[is_new], scores[is_new], ids[:0])[: WITH_PARTIAL - self.total]
             self._head += [hit._replace(is_partial=True) for hit in hits]
@@ -68,28 +69,17 @@ class Ranking:
         )
         ids, scores = self._tail
         if len(ids) < rest.stop:  # Twice as many as are needed, so that reading them all takes linear time.
-            ids, scores, _ = self._best(self._query, 2 * (len(self._head_ids) + rest.stop))
+            ids, scores, _ = self._index.best(self._query, 2 * (len(self._head_ids) + rest.stop))
             is_new = ~np.isin(ids, self._head_ids)
             ids, scores = self._tail = ids[is_new], scores[is_new]
         return self._head[offset : offset + limit] + list(map(Hit, ids[rest].tolist(), scores[rest].tolist()))
-
-    def _best(self, query: Query, limit: int) -> tuple[Array, Array, int]:
-        """The ids and the scores of the best matches, and the number of all."""
-        if not limit:
-            return np.empty(0, int), np.empty(0), 0
-        searcher = self._index.searcher
-        result = searcher.search(query, limit, weight_by_field="weight")
-        hits = result.hits
-        keys = np.array(searcher.fast_field_values("key", [address for _, address in hits]), np.uint64)
-        count: int = result.count  # type: ignore[attr-defined]
-        return self._index.nodes_of(keys), np.array([score for score, _ in hits]), count
 
     def _finely(self, graph: Graph, ids: Array, scores: Array, fronts: Array) -> list[Hit]:
         weights = rank_weights(graph, ids, in_steps=False)
         scores = scores * weights / rank_weights(graph, ids, in_steps=True)
         is_front, best = np.isin(ids, fronts), np.max(scores / weights, initial=0)
         for place in {*np.lexsort((ids, -scores))[:_NAMES_READ].tolist(), *np.flatnonzero(is_front).tolist()}:
-            share = self._share_of_name(graph, ids.item(place))
+            share = self._share_of_name(graph, ids.item(place), is_front=is_front[place])
             # The title of a front page often has a greeting or a translation beside the name.
             bonus = _FRONT_BONUS * sqrt(share) if is_front[place] else share
             scores[place] += bonus * best * weights[place]
@@ -101,14 +91,16 @@ class Ranking:
         rows = zip(ids[kept].tolist(), scores[kept].tolist(), copies.tolist(), strict=True)
         return [Hit(id, score, False, number) for id, score, number in rows]
 
-    def _share_of_name(self, graph: Graph, id: int) -> float:
-        """How much of its title, or of one of its commonest anchors, the search spells out."""
+    def _share_of_name(self, graph: Graph, id: int, *, is_front: bool) -> float:
+        """How much the search spells out of one of its names, such as its title or a common anchor."""
         first, stop = graph.anchors.offsets[id : id + 2]
         names = [graph.texts[anchor] for anchor in range(first, min(stop, first + _ANCHORS_READ))]
         names.append(self._index.state.names.get(id, ""))
         names.append(readable_name(graph.hosts.urls[graph.hosts.of_pages(np.array([id])).item()]))
         if (row := find_row(graph.captured, id)) is not None:
             names.append(graph.titles[row])
+            if is_front and self._index.texts and (stored := self._index.texts.read(row)):
+                names.append(stored.site_names)
         squeezed = folded("\n".join(names)).replace(" ", "").split("\n")
         return max((len(self._name) / len(name) for name in squeezed if self._name in name), default=0)
 

@@ -31,10 +31,7 @@ def find(graph: Graph, parts: tuple[Part, ...], within: str | None, *, fold: boo
         index = index_of(graph)
     except (NotFoundError, FormatError) as lack:
         ids = _scanned(graph, parts, within)
-        note = (
-            f"Only titles and anchors were searched: this graph {lack}. "
-            "Each `yongyai build` ends by indexing its graph."
-        )
+        note = f"Only titles and anchors were searched: this graph {lack}."
         return Results(
             len(ids),
             lambda at, limit: _rows(graph, None, parts, list(map(Hit, ids[at : at + limit].tolist()))),
@@ -65,8 +62,9 @@ def _rows(graph: Graph, index: Index | None, parts: tuple[Part, ...], hits: list
         title = snippet = ""
         if (row := find_row(graph.captured, id)) is not None:
             title = graph.titles[row]
-            if index and index.texts and graph.facts is not None:
-                snippet = snippets.of(index.texts.quotable(row), graph.facts["snippet"].item(row))
+            if index and index.texts and graph.facts is not None and (stored := index.texts.read(row)):
+                quotable = stored.text if stored.quotable is None else stored.quotable
+                snippet = snippets.of(quotable, graph.facts["snippet"].item(row))
         in_title, anchor = _where(graph, id, folded(title), parts, is_explained=is_partial or OPEN in snippet)
         score = None if score is None else round(score, 4)
         rows.append(

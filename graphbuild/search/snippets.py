@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from graphbuild.search.asked import Part, terms_of
+from graphbuild.search.asked import Part, is_compound_of, terms_of
 from graphbuild.search.match import CLOSE, OPEN
 from graphbuild.text.spelling import levelled, usual
 from graphbuild.text.words import is_unspaced, placed
@@ -22,7 +22,8 @@ _Span = tuple[int, int]  # Where a match starts and stops.
 class Snippets:
     def __init__(self, parts: tuple[Part, ...]) -> None:
         self._terms = terms_of(parts)
-        self._anywhere = [part.text for part in parts if part.is_long_thai]
+        self._anywhere = [part.text for part in parts if part.is_sought_by_letters]
+        self._short = [part.text for part in parts if part.is_thai and len(part.text) >= 3]
         self._patterns = [re.compile(_pattern(term.words)) for term in self._terms]
 
     def of(self, text: str, length: int = LENGTH) -> str:
@@ -70,6 +71,10 @@ class Snippets:
 
     def _matches(self, words: list[tuple[str, int]]) -> Iterator[_Span]:
         spelt = tuple(word for word, _ in words)
+        for piece in self._short:
+            for word, start in words:
+                if piece in word and is_compound_of(word, piece):
+                    yield start + word.index(piece), start + word.index(piece) + len(piece)
         for term in self._terms:
             size, first = len(term.words), term.words[0]
             for number in [number for number, word in enumerate(spelt) if word == first]:

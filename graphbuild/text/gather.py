@@ -7,9 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
 import numpy as np
 import zstandard
 
+from crawler.aliases.spelling import spell
 from crawler.common.workers import OverLimitError
 from crawler.parse import main_text
 from crawler.parse.document import parser_limits, read_document
@@ -19,8 +21,20 @@ from graphbuild.storage.columns import Array, look_up
 from graphbuild.tasks.job import Runner
 from graphbuild.text import copies
 from graphbuild.text.captures import read_rows
+from graphbuild.text.site_names import site_names
 from graphbuild.text.spelling import folded
-from graphbuild.text.store import ENTRIES, ENTRY, PLACE, PLACES, SKETCHES, TEXTS, Outcome, Texts, map_sketches
+from graphbuild.text.store import (
+    ENTRIES,
+    ENTRY,
+    PLACE,
+    PLACES,
+    SKETCHES,
+    TEXTS,
+    Outcome,
+    PageText,
+    Texts,
+    map_sketches,
+)
 from graphbuild.text.words import spaced
 
 READING = "Reading the text"
@@ -28,6 +42,7 @@ PAGES_A_WORKER = 200  # For fewer, another worker is not worth starting.
 
 _FEWEST_PAGES, _MOST_PAGES = 100, 4000  # Of a task.
 _TASKS = 16  # At least, where there are pages enough.
+_FEWEST_WORDS = 12
 _COPIED_PAGES = 1 << 14
 
 
@@ -95,32 +110,39 @@ def _read_pages(snapshot: Path, folder: Path, _index: int, rows: Array) -> tuple
         (folder / f"{name}.{SKETCHES}").open("wb") as sketches,
     ):
         for row, capture in read_rows(graph, rows):
-            outcome, text, quotable = _text_of(capture)
-            if outcome is Outcome.READ:
-                texts.write(
-                    compressor.compress((text if quotable == text else f"{text}\0{quotable}").encode())
-                )
-            words = spaced(folded(f"{graph.titles[row]} {text}")).encode().split() if text else []
-            sketches.write(copies.sketch(words) if words else copies.NO_SKETCH)
-            digest = 0 if graph.facts is None else graph.facts["digest"][row]
+            outcome, page = _text_of(capture)
+            if page:
+                texts.write(compressor.compress(msgspec.msgpack.encode(page)))
+            digest = capture.digest if capture else 0
+            sketches.write(
+                _sketch(graph.titles[row], page.text, digest) if page and page.text else copies.NO_SKETCH
+            )
             entries.append((digest, texts.tell(), row, outcome))
     return name, np.array(entries, ENTRY)
 
 
-def _text_of(capture: Capture | None) -> tuple[Outcome, str, str]:
-    """Also return the text without the elements that the page bars from snippets."""
+def _text_of(capture: Capture | None) -> tuple[Outcome, PageText | None]:
     if capture is None or not capture.is_html:
-        return Outcome.LOST if capture is None else Outcome.NOT_HTML, "", ""
+        return Outcome.LOST if capture is None else Outcome.NOT_HTML, None
     try:
         with parser_limits():
             document = read_document(capture)
-            text = main_text.of(document)
-            barred = document.tree.css("[data-nosnippet]") if b"nosnippet" in document.html else []
-            for element in barred:
-                element.decompose(recursive=False)
-            return Outcome.READ, text, main_text.of(document) if barred else text
+            page = PageText(main_text.of(document))
+            if capture.is_front_door or spell(capture.url).is_home:
+                page.site_names = "\n".join(site_names(document))
+            if b"nosnippet" in document.html and (barred := document.tree.css("[data-nosnippet]")):
+                for element in barred:
+                    element.decompose(recursive=False)
+                page.quotable = main_text.of(document)
+            return Outcome.READ, page
     except OverLimitError:
-        return Outcome.UNPARSABLE, "", ""
+        return Outcome.UNPARSABLE, None
+
+
+def _sketch(title: str, text: str, digest: int) -> bytes:
+    """Many sites greet with the same few words, so such a page is a copy only of the very same bytes."""
+    words = spaced(folded(f"{title} {text}")).encode().split()
+    return copies.sketch(words if len(words) >= _FEWEST_WORDS else [b"%d" % digest])
 
 
 def _places(graph: Graph, rows: Array, sketches: Array) -> Array:

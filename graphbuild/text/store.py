@@ -1,7 +1,6 @@
 """The main texts of a snapshot's pages, kept so that each page is read once. `gather.py` writes them.
 
-texts.bin      a Zstandard frame for each page: its text in UTF-8, and after a NUL what a snippet may
-               show of it, if that is less
+texts.bin      a Zstandard frame for each page, with its `PageText` in MessagePack
 entries.bin    for each frame: its capture's digest, where it ends, its row of `captures`, its outcome
 sketches.bin   for each frame: the sketch of the page's title and text
 places.bin     for each row of `captures`: its frame, or -1, and the row of which it is a copy, or its own
@@ -10,6 +9,7 @@ places.bin     for each row of `captures`: its frame, or -1, and the row of whic
 from enum import IntEnum
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import zstandard
 
@@ -28,6 +28,15 @@ class Outcome(IntEnum):
     LOST = 3  # Its capture is no longer where the build found it.
 
 
+class PageText(msgspec.Struct, array_like=True, gc=False):
+    text: str
+    quotable: str | None = None  # What a snippet may show of it, if that is less.
+    site_names: str = ""  # What a front page's heading or logo calls its site, a line for each.
+
+
+_decode = msgspec.msgpack.Decoder(PageText).decode
+
+
 class Texts:
     """Threads may share one."""
 
@@ -42,18 +51,14 @@ class Texts:
     def frame(self, entry: int) -> bytes:
         return self._data[self._stops.item(entry - 1) if entry else 0 : self._stops.item(entry)]
 
-    def text(self, row: int) -> str | None:
+    def read(self, row: int) -> PageText | None:
         """Of a row of `captures`. None if it is no HTML page, or could not be read."""
-        both = self._read(row)
-        return both and both.partition("\0")[0]
-
-    def quotable(self, row: int) -> str:
-        return (self._read(row) or "").rpartition("\0")[2]
-
-    def _read(self, row: int) -> str | None:
         entry = self.places["entry"].item(row)
         frame = self.frame(entry) if entry >= 0 else b""
-        return zstandard.decompress(frame).decode() if frame else None
+        return _decode(zstandard.decompress(frame)) if frame else None
+
+    def text(self, row: int) -> str | None:
+        return stored.text if (stored := self.read(row)) else None
 
 
 def map_sketches(folder: Path) -> Array:

@@ -8,11 +8,12 @@ from icu4py.breakers import WordBreaker
 from crawler.common.text import SYMBOLS, UNSPACED
 
 _UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
-_SYMBOL = re.compile(f"[{SYMBOLS}ๆฯ\ue000-\uf8ff]")
+_SYMBOL = re.compile(f"[{SYMBOLS}ฯ\ue000-\uf8ff]")
 # Folding has made each ฏ a ฎ. The dictionary knows words by their right spelling, which is ฏ in these places.
 _TO_PATAK = re.compile("(?<=ปราก)ฎ|(?<![กษชุ])ฎ(?!ีกา)")
 _SHORT_RUN = 24  # Letters. Such runs come again and again, and ICU takes a moment to start on each.
-_SIGNS = "+#"  # Words of their own, or C++ and C# would be C.
+_ABBREVIATION = re.compile(r"[ก-ฮ]\.[ก-ฮ]\.")  # Such as พ.ศ., whose first letter would join the word before.
+_SIGNS = "+#ๆ"  # Words of their own, or C++ and C# would be C.
 _ASCII_WORDS = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) in _SIGNS else 32 for byte in range(256)
 )
@@ -24,6 +25,7 @@ def spaced(text: str) -> str:
     >>> spaced("รับสมัครนักศึกษา(c++) ku.ac.th").split()
     ['รับ', 'สมัคร', 'นักศึกษา', 'c', '+', '+', 'ku', 'ac', 'th']
     """
+    text = text if text.isascii() else _ABBREVIATION.sub(r" \g<0>", text)
     text = text.encode().translate(_ASCII_WORDS).decode()
     for sign in _SIGNS:
         text = text.replace(sign, f" {sign} ")

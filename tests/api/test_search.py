@@ -43,6 +43,10 @@ def test_a_remembered_search_lets_its_snapshot_close(ask):
     assert [part() for part in held] == [None] * 3
 
 
+def test_page_gives_the_text_of_an_imported_page(ask):
+    assert ask("page", NEWS, "--text").stdout == "หน้าแรก\n"
+
+
 async def test_a_running_server_says_what_it_covers_until_the_index_is_there(api, workspace):
     before = await api("search", q="หน้าแรก")
     assert "Only titles and anchors" in before["note"]

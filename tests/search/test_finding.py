@@ -12,10 +12,12 @@ from tests.search.studies import article, found, indexed, prose, rows_of
 
 # The usual spelling, and ways in which it is typed.
 SLIPS = {
-    "น้ำ": ["นำ้", "น้ํา", "นํ้า", "น้ ำ", "น้ำา", "น\uf70bำ"],
-    "ที่ดิน": ["ท่ีดิน", "ทีี่ดิน", "ที่\u200bดิน", "ที\uf713ด\uf701น"],
+    "น้ำ": ["นำ้", "น้ํา", "นํ้า", "น้ ำ", "น้ำา", "น ้า", "น\uf70bำ"],
+    "ที่ดิน": ["ท่ีดิน", "ทีี่ดิน", "ทิี่ดิน", "ที่\u200bดิน", "ที\uf713ด\uf701น"],
     "ข่าว": ["ข่่าว", "ข\uf70aาว"],
-    "แมว": ["เเมว"],
+    "แมว": ["เเมว", "แแมว"],
+    "ต่าง ๆ": ["ต่างๆ"],
+    "2549": ["๒๕๔๙", "２５４９"],
     "สำนัก": ["สํานัก", "ส านัก"],
     "ฤๅษี": ["ฤาษี"],
     "ปรากฏ": ["ปรากฎ"],
@@ -42,6 +44,8 @@ def graph(tmp_path_factory):
             "http://chem.test/he", "ฮีเลียม", f"{prose(1)} ธาตุนี้มีอิเล็กตรอนสองตัว «ก๊าซ» <b>&lt;i></b> {prose(2)}"
         ),
         article("http://chem.test/lab/1", "วิทยาลัย", "หนึ่งตัวมีอิเล็กตรอน ริมทะเลญี่ปุ่น C++"),
+        article("http://york.test/1", "ยอร์ค", "เขาจบจากมหาวิทยาลัยยอร์คในปีพ.ศ. 2500 แล้วกลับประเทศไทยมากับเพื่อน"),
+        article("http://york.test/2", "เหลือง", "เมื่อมือเหลือง เมืยง"),
         article("http://lib.kaset-sart.ac.test/", "ห้องสมุด", "อิเล็กตรอน in C"),
         article("http://uni.test/", "หน้าหลัก", f"ยินดีต้อนรับ {prose(3, 600)}"),
         page("http://fan.test/list", ("http://uni.test/", NAME)),
@@ -98,6 +102,20 @@ def test_a_long_thai_word_is_found_inside_a_compound(graph):
     assert "ทะเล«ญี่ปุ่น»" in row.snippet
 
 
+def test_a_word_is_found_however_its_neighbours_are_cut(graph):
+    for q in "มหาวิทยาลัย", "พ.ศ.", "ไทย", "ไทย ?", '"มาก"':
+        assert found(graph, q, within="york.test") == ["york.test/1"], q
+        assert "«" in rows_of(graph, q, within="york.test")[0].snippet, q
+    assert found(graph, "มาก", within="york.test") == found(graph, "เมือง") == []
+
+
+def test_a_front_page_goes_by_the_name_in_its_banner(tmp_path):
+    home = answer("http://uni.test/", body=f"<title>หน้าแรก</title><header><h1>{NAME}</h1></header><p>ข่าววันนี้")
+    assert (
+        found(indexed(tmp_path, [home, article("http://uni.test/news", NAME, NAME)]), NAME)[0] == "uni.test/"
+    )
+
+
 def test_quotes_keep_words_together_and_in_order(graph):
     assert sorted(found(graph, "อิเล็กตรอนหนึ่งตัว")) == ["chem.test/h", "chem.test/lab/1"]
     for quoted in '"อิเล็กตรอนหนึ่งตัว"', "“อิเล็กตรอน หนึ่งตัว”", 'มี"อิเล็กตรอนหนึ่งตัว"':
@@ -140,7 +158,17 @@ def test_of_pages_that_say_the_same_the_better_linked_comes_first(tmp_path):
     assert found(indexed(tmp_path, pages + fans), "ข่าว") == ["a.test/1", "a.test/2", "a.test/0"]
 
 
-@pytest.mark.parametrize("q", ["kaset", "kaset-sart.ac", "LIB.kaset-sart.ac.test", "aset", "sart อิเล็กตรอน"])
+@pytest.mark.parametrize(
+    "q",
+    [
+        "kaset",
+        "kaset-sart.ac",
+        "LIB.kaset-sart.ac.test",
+        "aset",
+        "https://www.lib.kaset-sart.ac.test/",
+        "sart อิเล็กตรอน",
+    ],
+)
 def test_parts_of_a_hosts_name_are_found(graph, q):
     assert found(graph, q)[0] == "lib.kaset-sart.ac.test/"
 

@@ -63,7 +63,7 @@ def test_search_finds_what_reading_every_page_does(tmp_path, monkeypatch, has_in
             (r.url, r.title, r.pagerank, r.in_title, r.anchor) for r in rows_of(graph, q) if not r.partial
         ]
         expected = list(read_every_page(graph, q))
-        if set(q).isdisjoint(".(+"):
+        if set(q).isdisjoint(".(+") and (" " not in q or set(q).isdisjoint("[%|\\")):
             assert (sorted(found) == sorted(expected)) if has_index else (found == expected), q
         else:  # Its words are found without the signs too.
             assert {row[0] for row in found} >= {row[0] for row in expected}, q

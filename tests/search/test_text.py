@@ -20,6 +20,7 @@ CAPTURES = [
     article("http://b.test/1", "ข่าว", TEXT, date=86_400),
     article("http://b.test/2", "ข่าว", f"{TEXT} เพิ่ม", "<meta name=robots content=noindex>"),
     article("http://b.test/3", "ข่าว", "อื่น"),
+    article("http://d.test/3", "ข่าว", "อื่น", "<meta name=author content=d>"),
     answer("http://b.test/file", kind="application/pdf"),
     page("http://c.test/", "http://b.test/1", "http://b.test/file"),
     page("http://c.test/empty"),
@@ -49,6 +50,7 @@ def test_an_export_has_each_pages_date_text_and_original(tmp_path, format, has_i
         "b.test/1": (TEXT, None),
         "b.test/2": (f"{TEXT} เพิ่ม", "http://b.test/1"),
         "b.test/3": ("อื่น", None),
+        "d.test/3": ("อื่น", None),
         "b.test/file": (None, None),
         "c.test/": ("", None),
         "c.test/empty": ("", None),
@@ -65,7 +67,7 @@ def test_a_copied_snapshot_exports_without_text_and_says_so(tmp_path):
     copied, remarks = Graph.open(shutil.copytree(graph.folder, tmp_path / "copy")), []
     rows = exported(copied, tmp_path / "out", "jsonl", say=remarks.append)
     assert {row["text"] for row in rows.values()} == {None}
-    assert remarks == ["There is no text for 7 of the pages: they are no longer where the build found them."]
+    assert remarks == ["There is no text for 8 of the pages: they are no longer where the build found them."]
 
 
 def test_copies_agree_with_comparing_every_pair_and_changes_do_not_add_up():
