@@ -11,10 +11,11 @@ Besides tantivy's files and those of `graphbuild.text.store`, it has:
 """
 
 import hashlib
+import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from weakref import WeakKeyDictionary
 
 import icu4py
@@ -77,13 +78,7 @@ class Index:
         self.keys, self.sorted_keys = (map_column(folder / name, "<u8") for name in (KEYS, SORTED_KEYS))
         self._key_nodes = map_column(folder / KEY_NODES, "<u4")
         self._thai_words = map_file(folder / THAI_WORDS)
-        # tantivy writes a lock file even to read, and a server need not be allowed to write here.
-        with TemporaryDirectory(prefix="yongyai-") as links:
-            for name in self.state.files:
-                Path(links, name).symlink_to(folder / name)
-            index = tantivy.Index.open(links)
-            index.config_reader("manual")
-            self.schema, self.searcher = index.schema, index.searcher()
+        self.schema, self.searcher = _open_engine(folder, self.state.files)
 
     def words_around(self, piece: str) -> Iterator[str]:
         """The longer Thai words that hold a piece."""
@@ -108,6 +103,20 @@ class Index:
             return integrity.stamps(self.folder, self._stamps) != self._stamps
         except OSError:
             return True
+
+
+def _open_engine(folder: Path, names: Iterable[str]) -> tuple[tantivy.Schema, tantivy.Searcher]:
+    """tantivy writes a lock file even to read, and a server may not write in the folder. So it gets links."""
+    links = mkdtemp(prefix="yongyai-")
+    try:
+        for name in names:
+            Path(links, name).symlink_to(folder / name)
+        engine = tantivy.Index.open(links)
+        engine.config_reader("manual")
+        return engine.schema, engine.searcher()
+    finally:
+        for _ in range(2):  # A thread of the reader that it starts with may make the lock file once more.
+            shutil.rmtree(links, ignore_errors=True)
 
 
 def folder_of(graph: Graph) -> Path | None:

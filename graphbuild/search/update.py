@@ -186,10 +186,11 @@ def _write(
     _list_thai_words(engine, draft / THAI_WORDS)
     for private in draft.glob("*.json"):  # tantivy lets only their owner read them.
         shutil.copymode(draft / KEYS, private)
-    for leftover in *draft.glob("*.lock"), *draft.glob("*.jsonl"):
+    for leftover in draft.glob("*.jsonl"):  # Of a task that a cluster ran twice.
         leftover.unlink()
     unread = int(np.isin(outcomes, (Outcome.LOST, Outcome.UNPARSABLE)).sum())
-    files = integrity.describe(draft, draft.parents[1])
+    described = integrity.describe(draft, draft.parents[1])
+    files = {name: file for name, file in described.items() if not name.endswith(".lock")}
     state = State(
         parser=parser_version(), has_text=has_text, unread=unread, deleted=deleted, names=names, files=files
     )

@@ -62,7 +62,7 @@ def test_an_earlier_snapshot_is_searched_as_it_was(tmp_path):
 
 def test_damage_to_any_file_is_told_and_mended(tmp_path):
     graph = indexed(tmp_path, pages(3))
-    for name in sorted(file.name for file in folder_of(graph).iterdir()):
+    for name in sorted(file.name for file in folder_of(graph).iterdir() if file.suffix != ".lock"):
         data = (path := folder_of(graph) / name).read_bytes()
         path.unlink()
         path.write_bytes(data[:-2] + bytes([data[-2] ^ 1]) + data[-1:])
