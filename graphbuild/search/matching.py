@@ -64,15 +64,8 @@ class Matcher:
         """ICU's dictionary has words such as ประเทศไทย, in which ไทย should be found."""
         if not (part.is_thai and len(part.text) >= GRAM):
             return []
-        longer = list(self._index.words_around(part.text))
-        if part.is_sought_by_letters:
-            return longer
-        return [
-            word
-            for word in longer
-            if is_compound_of(word, part.text)
-            and self._searcher.doc_freq("words", word.replace(part.text, "", 1))
-        ]
+        longer = self._index.words_around(part.text)
+        return [word for word in longer if part.is_sought_by_letters or is_compound_of(word, part.text)]
 
     def _by_letters(self, part: Part, found_otherwise: list[Query]) -> list[Query]:
         """The pages whose text spells a part, though it was cut into other words.
