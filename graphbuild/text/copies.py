@@ -26,9 +26,8 @@ def sketch(words: Sequence[bytes]) -> bytes:
     blocks = (phrases[first : first + _PHRASES] for first in range(0, len(phrases), _PHRASES))
     # To multiply by an odd number shuffles the 32-bit numbers, so each factor is a hash function.
     least: Array = np.min([np.outer(block, _FACTORS).min(axis=0) for block in blocks], axis=0)
-    return (
-        (least * _FACTORS[0] >> 24).astype(np.uint8).tobytes()
-    )  # A product's top byte depends on every bit.
+    mixed: Array = least * _FACTORS[0] >> 24  # A product's top byte depends on every bit.
+    return mixed.astype(np.uint8).tobytes()
 
 
 def originals(sketches: Array, best_first: Array) -> Array:
