@@ -7,7 +7,7 @@ known only by being a run of links. Both signs can mislead, so each gives way be
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from selectolax.lexbor import LexborNode
 
@@ -34,7 +34,11 @@ _SURROUNDING_NAME = re.compile(
     r")(?![a-z])|(?:^| )header(?: |$)",
     re.IGNORECASE,
 )
-_NOTICE = re.compile(r"©|\bcopyright\b|all rights reserved|สงวนลิขสิทธิ์|\bpowered by\b", re.IGNORECASE)
+_NOTICE = re.compile(
+    r"©|all rights reserved|สงวนลิขสิทธิ์|\bcopyright (?:\(c\)|\d{4})"
+    r"|(?:^|[|·•.] )(?:copyright|(?:proudly )?powered by)\b",  # Within a sentence, these are ordinary words.
+    re.IGNORECASE,
+)
 _SEPARATORS = " |·•»›>:-–[]/"
 _LINK_START, _LINK_END = "\0", "\x01"
 
@@ -44,8 +48,8 @@ class _Line:
     text: str
     links: int
     is_linked: bool  # It is next to nothing but links.
-    is_heading: bool
     in_main: bool  # Inside the element that the page calls its main one.
+    heading: str = ""  # Its tag, if it is one.
     surrounding: bool = False  # Inside one that it calls a menu, a footer or the like.
 
 
@@ -56,6 +60,7 @@ class _Marked:
     first: int
     stop: int
     is_sure: bool  # Its tag or its role says so, or it is named a footer.
+    node: LexborNode
 
 
 def read(capture: Capture) -> str:
@@ -74,7 +79,7 @@ def of(document: Document) -> str:
     if 2 * _prose_letters(main) > _prose_letters(content):
         content = main
     prose = _without_notice(_without_menus(content))
-    if all(line.is_heading for line in prose):  # A table of contents has nothing else to say.
+    if all(line.heading for line in prose):  # A table of contents has nothing else to say.
         prose = content
     return "\n".join([line.text for line in prose or lines])
 
@@ -85,28 +90,39 @@ def _prose_letters(lines: list[_Line]) -> int:
 
 def _mark_surroundings(lines: list[_Line], marked: list[_Marked]) -> None:
     """An element that holds the main one, or most of the prose, is a wrapper or was left open."""
-    letters, main_lines = [0], [0]  # Of the lines before each.
-    for line in lines:
-        letters.append(letters[-1] + (0 if line.is_linked else len(line.text)))
-        main_lines.append(main_lines[-1] + line.in_main)
-
-    def share(element: _Marked) -> float:
-        return (letters[element.stop] - letters[element.first]) / (letters[-1] or 1)
+    # Running totals, of the lines before each.
+    letters = [0, *accumulate([0 if line.is_linked else len(line.text) for line in lines])]
+    main_lines = [0, *accumulate([line.in_main for line in lines])]
+    titles = [0, *accumulate([line.heading == "h1" for line in lines])]
 
     def is_wrapper(element: _Marked) -> bool:
-        if main_lines[-1] and main_lines[element.stop] - main_lines[element.first] == main_lines[-1]:
+        def held(totals: list[int]) -> int:
+            return totals[element.stop] - totals[element.first]
+
+        if 0 < held(main_lines) == main_lines[-1]:
             return True
-        is_long = letters[element.stop] - letters[element.first] > 2 * _NOTICE_LETTERS
-        if element.is_sure:
-            return share(element) == 1 or (is_long and share(element) > 0.8)
-        return share(element) > 0.5
+        share = held(letters) / (letters[-1] or 1)
+        is_left_open = element.stop == len(lines) and element.node.tag in ("nav", "header")
+        if not element.is_sure or is_left_open or held(titles):
+            return share > 0.5
+        return share == 1 or (held(letters) > 2 * _NOTICE_LETTERS and share > 0.8)
 
     done = 0  # Elements nest, and each line is marked once.
     for element in sorted(marked, key=lambda element: element.first):
-        if element.stop > done and not is_wrapper(element):
+        if element.stop > done and not is_wrapper(element) and not _is_section(element, lines):
             for line in lines[max(element.first, done) : element.stop]:
                 line.surrounding = True
             done = element.stop
+
+
+def _is_section(element: _Marked, lines: list[_Line]) -> bool:
+    """A section's id is often made from its heading, such as "Pagination"."""
+    if element.is_sure or element.first == element.stop or not lines[element.first].heading:
+        return False
+    names = element.node.attributes
+    if _is_named_surrounding(names.get("class") or ""):
+        return False
+    return _is_named_surrounding(lines[element.first].text[:_LABEL_LETTERS])
 
 
 def _without_menus(lines: list[_Line]) -> list[_Line]:
@@ -120,7 +136,8 @@ def _without_menus(lines: list[_Line]) -> list[_Line]:
 
     def is_label(number: int) -> bool:
         is_between = 0 < number < len(runs) - 1 and is_menu[number - 1] and is_menu[number + 1]
-        return is_between and len(runs[number]) == 1 and len(runs[number][0].text) <= _LABEL_LETTERS
+        first, *others = runs[number]
+        return is_between and not others and len(first.text) <= _LABEL_LETTERS and first.heading != "h1"
 
     lines = [line for number in kept if not is_label(number) for line in runs[number]]
     return lines or [line for number in kept for line in runs[number]]
@@ -155,7 +172,7 @@ class _Walk:
             if node is None:
                 element, kind, first = opened.pop()
                 if kind:
-                    self._close(kind, first)
+                    self._close(element, kind, first)
                 node = element.next
             elif (tag := node.tag) == "-text":
                 pieces.append(node.text_content or "")
@@ -200,20 +217,20 @@ class _Walk:
                 return "sure" if "footer" in names.lower() else "named"
         return "heading" if tag in _HEADINGS else "block"
 
-    def _close(self, kind: str, first: int) -> None:
+    def _close(self, element: LexborNode, kind: str, first: int) -> None:
         if kind == "link":
             self._open_links -= 1
             self._pieces.append(_LINK_END)
             return
         self._end_line()
         if kind == "heading" and first < len(self.lines):
-            self.lines[first].is_heading = True
+            self.lines[first].heading = element.tag or ""
         elif kind == "main":
             self._open_mains -= 1
         elif kind == "article":
             self._open_articles -= 1
         elif kind in ("sure", "named"):
-            self.marked.append(_Marked(first, len(self.lines), kind == "sure"))
+            self.marked.append(_Marked(first, len(self.lines), kind == "sure", element))
 
     def _end_line(self) -> None:
         if not self._pieces:
@@ -228,4 +245,4 @@ class _Walk:
             links, text = len(starting_with_a_link), text.replace(_LINK_START, "").replace(_LINK_END, "")
         if (text := " ".join(text.split())).strip(_SEPARATORS):
             is_linked = len(text) <= links * _ANCHOR_LETTERS and unlinked <= (1 - _LINKED_SHARE) * len(text)
-            self.lines.append(_Line(text, links, is_linked, False, self._open_mains > 0))
+            self.lines.append(_Line(text, links, is_linked, self._open_mains > 0))
