@@ -40,6 +40,7 @@ class ParsedCapture(msgspec.Struct, gc=False):
     is_thai: bool = False
     score: float = 0.0  # For the crawl's topic.
     relevance: float | None = None
+    lesson: float = 0.0  # The relevance that link-evidence learns from.
     clues: dict[str, bytes] = {}  # What it says of each link, for the topic.
     rules: robots.Rules | None = None
     sitemaps: list[str] = []

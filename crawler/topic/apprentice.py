@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from crawler.topic.clues import FEATURES, HASHES, PLACES
 from crawler.topic.features import Floats
-from crawler.topic.model import LOG_ODDS_APART, Topic
 
 _Dossiers = NDArray[np.void]
 
@@ -23,22 +22,25 @@ _BLANK = bytes(_DOSSIER.itemsize)
 
 # What the log odds start from. A plain sum over the parents would favour pages that everybody links to.
 _FIRST_WEIGHTS = {
-    "bias": -3.0,
-    "mean score of anchor and URL": 2.0,
-    "mean score of the words around": 1.0,
-    "mean relevance of the parents": 1.5,
-    "log of their summed relevance": 0.7,
+    "bias": -3.5,
+    "mean score of anchor and URL": 4.4,
+    "mean score of the words around": 3.5,
+    "mean relevance of the parents": 0.5,
+    "log of their summed relevance": 1.0,
     "log of their number": 0.0,
 }
 _MEASURES = len(_FIRST_WEIGHTS)
-_STRENGTHS = np.array([0.6] * PLACES + [0.25] * (FEATURES - PLACES))
+_STRENGTHS = np.array([0.6] * PLACES + [0.4] * (FEATURES - PLACES))
 _MEASURE_RATE, _MEASURE_DAMPING = 0.15, 1.0
-_FEATURE_RATE, _FEATURE_DAMPING = 1.0, 0.1
+# While nothing in sight is on the topic, every expectation is tiny, and so is every error. Two things let the
+# crawl tire of a barren folder even so: a page below _BARREN counts as 0, which is less than was expected of
+# it, and the features have next to no damping, so that AdaGrad takes a full step for a tiny error.
+_FEATURE_RATE, _FEATURE_DAMPING = 1.0, 1e-8
+_BARREN = 0.1
 
 
 class Apprentice:
-    def __init__(self, topic: Topic, saved: bytes | None) -> None:
-        self._scale = topic.slope / LOG_ODDS_APART  # So that scores weigh alike in every topic.
+    def __init__(self, saved: bytes | None) -> None:
         self._state = np.frombuffer(bytearray(saved or 8 * (_MEASURES + HASHES)), "<f4").reshape(2, -1)
         self._weights, self._squares = self._state[:, _MEASURES:]
         self._measure_weights, self._measure_squares = self._state[:, :_MEASURES]
@@ -54,7 +56,7 @@ class Apprentice:
         sums = dossiers["sums"]
         dossiers["features"][np.arange(len(links)), sums[:, 0].astype(int) % _LINKS] = links["features"]
         sums += (1, 0, 0, relevance)
-        sums[:, 1:3] += self._scale * links["scores"]
+        sums[:, 1:3] += links["scores"]
         return list(dossiers.view(f"V{_DOSSIER.itemsize}").tolist())
 
     def judge(self, stored: Sequence[bytes]) -> list[float]:
@@ -66,7 +68,8 @@ class Apprentice:
 
     def learn(self, stored: bytes, relevance: float) -> None:
         """Learn from the dossier of a URL whose page turned out to have this relevance."""
-        error, dossier = relevance - self.judge([stored])[0], _read([stored])
+        outcome = max(relevance - _BARREN, 0) / (1 - _BARREN)
+        error, dossier = outcome - self.judge([stored])[0], _read([stored])
 
         gradient = error * _measures(dossier)[0]
         self._measure_squares += gradient**2

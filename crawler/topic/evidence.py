@@ -12,7 +12,6 @@ from crawler.frontier import priorities
 from crawler.frontier.queues import Entry, Queues
 from crawler.parse.parsed import ParsedCapture
 from crawler.topic.clues import NO_CLUE, Clues
-from crawler.topic.model import Topic
 
 _REVIEWED = 500  # URLs judged again at a review: so many of a site's best, and so many more in turn.
 _MIN_GAP, _MAX_GAP = 10, 250  # Lessons between reviews. The first lessons teach the most.
@@ -27,7 +26,7 @@ def forget(db: sqlite3.Connection) -> None:
 
 
 class Evidence:
-    def __init__(self, db: sqlite3.Connection, queues: Queues, topic: Topic) -> None:
+    def __init__(self, db: sqlite3.Connection, queues: Queues) -> None:
         from crawler.topic.apprentice import Apprentice  # Other crawls need no numpy.
 
         self._db, self._queues = db, queues
@@ -36,12 +35,12 @@ class Evidence:
         db.execute("CREATE TABLE IF NOT EXISTS apprentice (weights BLOB, lessons, review_at, reviewed_id)")
         weights, *counts = db.execute("SELECT * FROM apprentice").fetchone() or (None, 0, _MIN_GAP, 0)
         self._lessons, self._review_at, self._reviewed_id = map(int, counts)
-        self._apprentice = Apprentice(topic, weights)
+        self._apprentice = Apprentice(weights)
         self._saved_lessons = self._lessons
 
     def add_page(self, entry: Entry, parsed: ParsedCapture) -> None:
         """Learn from a fetched page, and judge its links, which are in the frontier by now."""
-        relevance = parsed.relevance or 0.0  # An error or a file was not worth fetching either.
+        relevance = parsed.lesson  # 0 for an error or a file, which was not worth fetching either.
         if parsed.redirect:  # Its target inherits this priority, and so goes next: the fetch is half done.
             entry.priority = min(entry.priority, priorities.BEST_SCORE)
         else:

@@ -11,23 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.topic.model import page_words
+from crawler.topic.words import STOP_WORDS
 
 FEATURES = 1000
 
 Counts = Any  # A sparse matrix: how often each word (column) occurs in each page (row).
 Floats = NDArray[np.float64]
-
-_STOP_WORDS = """
-    about above after again against all also am an and any are as at be because been before being below
-    between both but by can could did do does down during each few for from further had has have having he
-    her here hers him his how however if in into is it its itself just may me might more most much must my
-    no nor not now of off on once only or other our out over own same shall she should so some such than
-    that the their them then there these they this those through to too under until up upon us very was we
-    were what when where which while who whom why will with would you your
-    และ ที่ ของ ใน การ ความ เป็น หรือ โดย ซึ่ง จาก ได้ ให้ กับ แต่ ว่า นี้ นั้น แล้ว ด้วย อยู่ เช่น คือ
-    一个 一些 一种 我们 他们 你们 这个 那个 这些 这样 可以 因为 所以 但是 而且 以及 或者 如果 就是 没有 已经
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split()) | frozenset("abcdefghijklmnopqrstuvwxyz")
 
 
 def count_words(texts: Iterable[str]) -> tuple[Counts, list[str]]:

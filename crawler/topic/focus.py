@@ -13,7 +13,8 @@ from crawler.parse.document import Document
 from crawler.parse.parsed import ParsedCapture
 from crawler.settings import CrawlSettings, Strategy
 from crawler.topic import clues, evidence
-from crawler.topic.model import Topic, document_text
+from crawler.topic.lexicon import Judge
+from crawler.topic.model import Topic, document_text, page_words
 
 
 class Scorer(NamedTuple):
@@ -31,17 +32,24 @@ class Scorer(NamedTuple):
         return Scorer(path, zlib.crc32(path.read_bytes()), settings.strategy == "link-evidence")
 
     def score(self, parsed: ParsedCapture, document: Document) -> None:
-        topic = _model(self)
-        parsed.score = topic.score(document_text(document))
+        topic, words = _model(self), page_words(document_text(document))
+        parsed.score = topic.score_words(words)
         parsed.relevance = topic.relevance(parsed.score)
         if self.wants_clues:
-            parsed.clues = clues.describe(topic, prose.of(document), document.html)
+            judge = _judge(self)
+            parsed.lesson = judge.page(words) if topic.lexicon else parsed.relevance
+            parsed.clues = clues.describe(judge, prose.of(document), document.html)
 
 
 @lru_cache(maxsize=4)
 def _model(scorer: Scorer) -> Topic:
     """Loaded once, so that training again or moving the file does not change a running crawl."""
     return Topic.load(scorer.topic)
+
+
+@lru_cache(maxsize=4)
+def _judge(scorer: Scorer) -> Judge:
+    return Judge(_model(scorer).lexicon_for_links())
 
 
 def start(db: sqlite3.Connection, queues: Queues, settings: CrawlSettings) -> "Focus | None":
@@ -60,7 +68,7 @@ def start(db: sqlite3.Connection, queues: Queues, settings: CrawlSettings) -> "F
         if facts.get("learnt_for", str, "") != focus:
             evidence.forget(db)
         facts.set("learnt_for", focus)
-        learnt = evidence.Evidence(db, queues, _model(scorer))
+        learnt = evidence.Evidence(db, queues)
         if last_focus != focus:
             learnt.review_all()
     return Focus(queues, settings.strategy, learnt) if settings.strategy else None

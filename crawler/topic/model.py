@@ -16,13 +16,15 @@ from crawler.common.files import write_json
 from crawler.parse import main_text
 from crawler.parse.document import Document, parser_limits, read_document
 from crawler.storage.capture import Capture
+from crawler.topic.lexicon import Lexicon, Word
 from crawler.topic.words import words
 
-FORMAT, VERSION = "yongyai topic", 1
+FORMAT, VERSION = "yongyai topic", 2
 MAX_WORDS, MAX_TEXT_BYTES = 1200, 8000  # Of a page's text, in UTF-8. The rest is not read.
-MAX_FILE_BYTES = 16 << 20  # A model takes about 40 KB.
+MAX_FILE_BYTES = 16 << 20  # A model takes up to 3 MB.
 LOG_ODDS_APART = 6  # The relevance of the mean negative example and the mean positive: about 0.05 and 0.95.
 
+_LOG_ODDS_PER_WEIGHT = 4  # About the ratio of the two in a lexicon.
 _TRAIN = "make one with `yongyai topic train`"
 
 Weights = dict[str, Annotated[float, Meta(ge=-1, le=1)]]
@@ -43,6 +45,7 @@ class Topic(_Header, frozen=True, kw_only=True):
     examples: tuple[str, ...] = ()  # URLs of the positive examples.
     idf: Rarities
     weights: Weights  # Of unit length, for the same words.
+    lexicon: Lexicon | None = None  # From version 2.
 
     def score(self, text: str) -> float:
         return self.score_words(page_words(text))
@@ -56,6 +59,16 @@ class Topic(_Header, frozen=True, kw_only=True):
     def relevance(self, score: float) -> float:
         """Map a score to 0..1 by a logistic curve. A page is relevant from 0.5 up."""
         return (1 + math.tanh(self.slope * (score - self.threshold) / 2)) / 2
+
+    def lexicon_for_links(self) -> Lexicon:
+        """A model without a lexicon makes do with its feature words."""
+        if self.lexicon:
+            return self.lexicon
+        scale = self.slope / LOG_ODDS_APART
+        scaled = {word: weight * scale for word, weight in self.weights.items()}
+        return Lexicon(
+            0, {w: Word(self.idf[w], scaled[w], _LOG_ODDS_PER_WEIGHT * scaled[w], 0) for w in scaled}
+        )
 
     def save(self, path: Path | str) -> None:
         write_json(Path(path), self)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crawler.common.errors import UsageError
-from crawler.topic import features
+from crawler.topic import features, lexicon_training
 from crawler.topic.features import Counts, Floats
 from crawler.topic.model import LOG_ODDS_APART, Topic
 
@@ -62,6 +62,7 @@ def train_and_assess(
         slope=LOG_ODDS_APART / apart,
         idf=idf,
         weights=dict(sorted(zip(idf, weights.tolist(), strict=True), key=lambda item: -item[1])),
+        lexicon=lexicon_training.learn(positives, negatives),
     )
     return topic, quality
 

@@ -9,6 +9,18 @@ _UNSPACED = re.compile(f"([{_THAI_AND_KIN}{_HAN_AND_KANA}]+)")
 _SYMBOL = re.compile("[\xa1-\xbf×÷\u0e4f-\u0e5b\u2000-\u2bff\u3000-\u3040\u30fb\ufe00-\uffff]")
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256)).lower()
 
+_STOP_WORDS = """
+    about above after again against all also am an and any are as at be because been before being below
+    between both but by can could did do does down during each few for from further had has have having he
+    her here hers him his how however if in into is it its itself just may me might more most much must my
+    no nor not now of off on once only or other our out over own same shall she should so some such than
+    that the their them then there these they this those through to too under until up upon us very was we
+    were what when where which while who whom why will with would you your
+    และ ที่ ของ ใน การ ความ เป็น หรือ โดย ซึ่ง จาก ได้ ให้ กับ แต่ ว่า นี้ นั้น แล้ว ด้วย อยู่ เช่น คือ
+    一个 一些 一种 我们 他们 你们 这个 那个 这些 这样 可以 因为 所以 但是 而且 以及 或者 如果 就是 没有 已经
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split()) | frozenset("abcdefghijklmnopqrstuvwxyz")
+
 
 def words(text: str) -> list[str]:
     """Return the words in order and in lower case: pairs of Chinese characters, and fours of Thai ones.
