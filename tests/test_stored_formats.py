@@ -18,6 +18,7 @@ from api.queries.diff import diff
 from api.workspace.remembered import with_earlier_flags
 from crawler.common.dates import moment
 from crawler.common.errors import FormatError, UsageError, YongyaiError
+from crawler.topic.lexicon import Judge
 from crawler.topic.model import Topic
 from graphbuild import Graph
 from graphbuild.build import build
@@ -76,6 +77,14 @@ def test_its_snapshots_give_the_known_answers(workspace, name):
 def test_its_topic_model_scores(workspace):
     topic = Topic.load(workspace / "chemistry.topic")
     assert topic.score("acid molecule reaction oxide") > topic.threshold > topic.score("king football guitar")
+    assert (topic.version, topic.lexicon) == (1, None)
+
+
+def test_a_topic_model_of_version_2_judges_by_its_lexicon():
+    topic = Topic.load(Path(__file__).parent / "fixtures/topic-2/chemistry.topic")
+    judge = Judge(topic.lexicon)
+    assert judge.page(["acid", "molecule", "reaction", "oxide"]) > 0.5 > judge.page(["king", "football"])
+    assert judge.name(["acid"]) > 0 > judge.name(["king"])
 
 
 def test_its_crawl_resumes_and_is_built_with_the_remembered_options(workspace, web):
@@ -136,7 +145,7 @@ def make_newer(path):
         path.write_text("99\n")
     else:
         path.write_text(
-            json.dumps({"format": "yongyai topic" if path.suffix == ".topic" else 99, "version": 2})
+            json.dumps({"format": "yongyai topic" if path.suffix == ".topic" else 99, "version": 99})
         )
 
 

@@ -4,6 +4,7 @@ New sites say in their markup what is a menu. Old ones lay everything out in tab
 known only by being a run of links. Both signs can mislead, so each gives way before it empties a page.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,6 +26,8 @@ _NO_TEXT = {"select", "datalist", "textarea", "svg", "iframe", "template", "audi
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _CONTAINERS = {"div", "ul", "ol", "dl", "section", "table", "tr", "td", "form", "center"}
 _SURROUNDING_TAGS = {"nav", "footer", "aside", "dialog", "button", "noscript", "noframes"}
+_TELLING_TAGS = {"main", "article", "header", *_HEADINGS, *_CONTAINERS, *_SURROUNDING_TAGS}
+_PLAIN_INLINE = INLINE - {"a"}
 _SURROUNDING_ROLES = {"navigation", "banner", "contentinfo", "complementary", "search", "menu", "dialog"}
 _SURROUNDING_NAME = re.compile(
     r"(?<![a-z])(?<!has-)(?<!with-)(?<!no-)(?:"
@@ -41,6 +44,7 @@ _NOTICE = re.compile(
 )
 _SEPARATORS = " |·•»›>:-–[]/"
 _LINK_START, _LINK_END = "\0", "\x01"
+_LINK = re.compile(f"{_LINK_START}[^{_LINK_END}]*{_LINK_END}?")
 
 
 @dataclass(slots=True)
@@ -69,9 +73,12 @@ def read(capture: Capture) -> str:
         return of(read_document(capture))
 
 
-def of(document: Document) -> str:
-    """A line for each paragraph, heading, item or cell. It is empty only if the page shows no text."""
-    walk = _Walk(document.tree.body or document.tree.css_first("noframes"))
+def of(document: Document, enough_letters: float = math.inf) -> str:
+    """A line for each paragraph, heading, item or cell. It is empty only if the page shows no text.
+
+    The page is taken to end once it has shown `enough_letters` of prose outside its surroundings.
+    """
+    walk = _Walk(document.tree.body or document.tree.css_first("noframes"), enough_letters)
     lines = walk.lines
     _mark_surroundings(lines, walk.marked)
     content = [line for line in lines if not line.surrounding]
@@ -159,29 +166,36 @@ def _is_named_surrounding(names: str) -> bool:
 class _Walk:
     """One pass over an element, which gives its lines and the elements that seem to surround the text."""
 
-    def __init__(self, root: LexborNode | None) -> None:
+    def __init__(self, root: LexborNode | None, enough_letters: float) -> None:
         self.lines: list[_Line] = []
         self.marked: list[_Marked] = []
-        self._pieces: list[str] = []  # Of the line in the making.
-        self._open_links = self._open_mains = self._open_articles = 0
-        pieces = self._pieces
-        # Pages nest too deeply for recursion. Each open element has its tag and its first line.
+        self._pieces: list[str] = []  # Of the line in the making, which starts with no blank.
+        self._open_links = self._open_mains = self._open_articles = self._open_marked = 0
+        self._letters = 0  # Of prose, outside the marked elements.
+        pieces, lines = self._pieces, self.lines
+        # Pages nest too deeply for recursion. Each open element has its kind and its first line.
         opened: list[tuple[LexborNode, str | None, int]] = []
         node = None if root is None else root.child
-        while node is not None or opened:
+        while True:
             if node is None:
+                if not opened:
+                    break
                 element, kind, first = opened.pop()
                 if kind:
                     self._close(element, kind, first)
+                    if self._letters >= enough_letters:
+                        break
                 node = element.next
             elif (tag := node.tag) == "-text":
-                pieces.append(node.text_content or "")
+                text = node.text_content or ""
+                if pieces or not text.isspace():
+                    pieces.append(text)
                 node = node.next
             elif tag in _NO_TEXT:
                 node = node.next
             else:
-                kind = None if tag != "a" and tag in INLINE else self._open(node, tag or "")
-                opened.append((node, kind, len(self.lines)))
+                kind = None if tag in _PLAIN_INLINE else self._open(node, tag or "")
+                opened.append((node, kind, len(lines)))
                 node = node.child
         self._end_line()
 
@@ -196,14 +210,25 @@ class _Walk:
         if tag == "img":
             self._pieces.append(" ")
             return None
-        self._end_line()
+        if self._pieces:
+            self._end_line()
+        if tag not in _TELLING_TAGS:
+            return "block"
+        kind = self._kind(element, tag)
+        if kind == "main":
+            self._open_mains += 1
+        elif kind == "article":
+            self._open_articles += 1
+        elif kind in ("sure", "named"):
+            self._open_marked += 1
+        return kind
+
+    def _kind(self, element: LexborNode, tag: str) -> str:
         attributes = element.attributes if tag in _CONTAINERS else {}
         role = attributes.get("role")
         if tag == "main" or role == "main":
-            self._open_mains += 1
             return "main"
         if tag == "article":
-            self._open_articles += 1
             return "article"
         is_inside = self._open_mains or self._open_articles  # There a header or an aside is the text's own.
         if tag in ("header", "aside"):
@@ -222,7 +247,10 @@ class _Walk:
             self._open_links -= 1
             self._pieces.append(_LINK_END)
             return
-        self._end_line()
+        if self._pieces:
+            self._end_line()
+        if kind == "block":
+            return
         if kind == "heading" and first < len(self.lines):
             self.lines[first].heading = element.tag or ""
         elif kind == "main":
@@ -230,19 +258,21 @@ class _Walk:
         elif kind == "article":
             self._open_articles -= 1
         elif kind in ("sure", "named"):
+            self._open_marked -= 1
             self.marked.append(_Marked(first, len(self.lines), kind == "sure", element))
 
     def _end_line(self) -> None:
-        if not self._pieces:
-            return
         text = "".join(self._pieces)
         self._pieces[:] = [_LINK_START] if self._open_links else []  # A link may hold several lines.
         links = unlinked = 0
         if _LINK_START in text:
-            before, *starting_with_a_link = text.split(_LINK_START)
-            between = [before, *(piece.partition(_LINK_END)[2] for piece in starting_with_a_link)]
-            unlinked = sum([len(" ".join(piece.split()).strip(_SEPARATORS)) for piece in between])
-            links, text = len(starting_with_a_link), text.replace(_LINK_START, "").replace(_LINK_END, "")
+            links = text.count(_LINK_START)
+            for between in _LINK.split(text):
+                if between:
+                    unlinked += len(" ".join(between.split()).strip(_SEPARATORS))
+            text = text.replace(_LINK_START, "").replace(_LINK_END, "")
         if (text := " ".join(text.split())).strip(_SEPARATORS):
             is_linked = len(text) <= links * _ANCHOR_LETTERS and unlinked <= (1 - _LINKED_SHARE) * len(text)
             self.lines.append(_Line(text, links, is_linked, self._open_mains > 0))
+            if not (is_linked or self._open_marked):
+                self._letters += len(text)

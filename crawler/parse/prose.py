@@ -1,7 +1,7 @@
 """A page's text, with the place of each link."""
 
+from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborNode
 from crawler.common import urls
 from crawler.parse.document import Document, parser_limits, read_document
 from crawler.parse.page import MAX_TEXT_LENGTH
-from crawler.parse.text import anchor_of, lay_out
+from crawler.parse.text import Places, anchor_of, lay_out, lay_out_roughly
 from crawler.storage.capture import Capture
 
 
@@ -26,7 +26,7 @@ class PlacedLink(NamedTuple):
 
 
 class Prose(NamedTuple):
-    text: str  # Of the body, with single spaces.
+    text: str  # Of the body.
     links: list[PlacedLink]  # Frames, refreshes and scripts have no place, and are left out.
 
     def around(self, link: PlacedLink, width: int) -> tuple[str, str]:
@@ -41,17 +41,35 @@ def read(capture: Capture) -> Prose:
 
 
 def of(document: Document) -> Prose:
-    @cache
-    def resolve(href: str) -> str | None:
-        with suppress(ValueError):
-            return urls.resolve(href, document.base, document.encoding)
-        return None
+    addressed = _addressed(document)
+    return _placed(addressed, *lay_out(document.tree.body, {element.mem_id for _, element in addressed}))
 
-    written = [(href, element) for href, element, _ in document.links if element is not None]
-    text, places = lay_out(document.tree.body, {element.mem_id for _, element in written})
+
+def sketch(document: Document) -> Prose:
+    """A quicker `of` for a crawl. It has the first link to each address, and even inline tags part words."""
+    firsts: dict[str, LexborNode] = {}
+    for address, element in _addressed(document):
+        firsts.setdefault(address, element)
+    return _placed(firsts.items(), *lay_out_roughly(document.tree.body, firsts.values()))
+
+
+def _addressed(document: Document) -> list[tuple[str, LexborNode]]:
+    addresses: dict[str, str | None] = {}
     links = []
-    for href, element in written:
-        if element.mem_id in places and (address := resolve(href.partition("#")[0])):
+    for written, element, _ in document.links:
+        if (href := written.partition("#")[0]) not in addresses:
+            addresses[href] = None
+            with suppress(ValueError):
+                addresses[href] = urls.resolve(href, document.base, document.encoding)
+        if element is not None and (address := addresses[href]):
+            links.append((address, element))
+    return links
+
+
+def _placed(addressed: Iterable[tuple[str, LexborNode]], text: str, places: Places) -> Prose:
+    links = []
+    for address, element in addressed:
+        if element.mem_id in places:
             start, stop = places[element.mem_id]
             stop -= text.endswith(" ", start, stop)
             start += text.startswith(" ", start, stop)

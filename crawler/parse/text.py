@@ -1,6 +1,6 @@
 """The text of an element, as a reader sees it: a page's words, a link's anchor, and the words around it."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from selectolax.lexbor import LexborNode
 
@@ -56,6 +56,22 @@ def lay_out(root: LexborNode | None, wanted: Container[int] = ()) -> tuple[str, 
             pieces.append(_MARK)
             marked.append(element.mem_id)
     return _without_marks(" ".join("".join(pieces).split()), marked)
+
+
+def lay_out_roughly(root: LexborNode | None, wanted: Iterable[LexborNode]) -> tuple[str, Places]:
+    """As `lay_out`, but the parser does the walking: every element parts the text, and blanks may repeat."""
+    if root is None:
+        return "", {}
+    elements = {element.mem_id: element for element in wanted if element.tag != "html"}
+    marks = []
+    for mem_id, element in elements.items():
+        element.insert_before(mark := f"{_MARK}{mem_id}{_MARK}")
+        element.insert_after(mark)
+        marks += [element.prev, element.next]
+    pieces = root.text(separator=" ", strip=True, skip_empty=True).split(_MARK)
+    for node in filter(None, marks):
+        node.decompose()
+    return _without_marks(_MARK.join(pieces[::2]), list(map(int, pieces[1::2])))
 
 
 def _without_marks(text: str, marked: list[int]) -> tuple[str, Places]:

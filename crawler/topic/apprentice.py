@@ -5,6 +5,7 @@ as a fixed sum of the dossier's scores, and learns both their weights and those 
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +31,30 @@ _FIRST_WEIGHTS = {
     "log of their number": 0.0,
 }
 _MEASURES = len(_FIRST_WEIGHTS)
-_STRENGTHS = np.array([0.6] * PLACES + [0.4] * (FEATURES - PLACES))
+_STRENGTHS = np.array(([0.6] * PLACES + [0.4] * (FEATURES - PLACES)) * _LINKS)
 _MEASURE_RATE, _MEASURE_DAMPING = 0.15, 1.0
 # While nothing in sight is on the topic, every expectation is tiny, and so is every error. Two things let the
 # crawl tire of a barren folder even so: a page below _BARREN counts as 0, which is less than was expected of
 # it, and the features have next to no damping, so that AdaGrad takes a full step for a tiny error.
 _FEATURE_RATE, _FEATURE_DAMPING = 1.0, 1e-8
 _BARREN = 0.1
+
+
+class _Inputs(NamedTuple):
+    """A row for each dossier."""
+
+    measures: Floats  # In the order of _FIRST_WEIGHTS.
+    features: NDArray[np.uint16]
+    kept_links: Floats
+
+    @staticmethod
+    def of(stored: Sequence[bytes]) -> "_Inputs":
+        dossiers = _read(stored)
+        sums = dossiers["sums"].astype(float)
+        parents, relevance = sums[:, :1], sums[:, 3:]
+        measures = np.concatenate([sums / parents, np.log1p(relevance), np.log(parents)], axis=1)
+        features = dossiers["features"].reshape(-1, _LINKS * FEATURES)
+        return _Inputs(measures, features, np.minimum(parents[:, 0], _LINKS))
 
 
 class Apprentice:
@@ -61,37 +79,32 @@ class Apprentice:
 
     def judge(self, stored: Sequence[bytes]) -> list[float]:
         """Return the relevance to expect of each dossier's URL, from 0 to 1."""
-        dossiers = _read(stored)
-        learnt = (self._weights.take(dossiers["features"]) * _STRENGTHS).sum(axis=(1, 2))
-        log_odds = (_measures(dossiers) * self._measure_weights).sum(axis=1) + learnt / _kept_links(dossiers)
-        return list(((1 + np.tanh(log_odds / 2)) / 2).tolist())
+        return list(self._expect(_Inputs.of(stored)).tolist())
 
     def learn(self, stored: bytes, relevance: float) -> None:
         """Learn from the dossier of a URL whose page turned out to have this relevance."""
         outcome = max(relevance - _BARREN, 0) / (1 - _BARREN)
-        error, dossier = outcome - self.judge([stored])[0], _read([stored])
+        inputs = _Inputs.of([stored])
+        error = outcome - float(self._expect(inputs)[0])
 
-        gradient = error * _measures(dossier)[0]
+        gradient = error * inputs.measures[0]
         self._measure_squares += gradient**2
         self._measure_weights += _MEASURE_RATE * gradient / np.sqrt(_MEASURE_DAMPING + self._measure_squares)
 
-        features = dossier["features"][0]
-        hashes, where = np.unique(features.ravel(), return_inverse=True)
-        strengths = (_STRENGTHS * (features != 0)).ravel()  # 0 is an empty slot.
-        gradient = error * np.bincount(where, strengths) / _kept_links(dossier)
+        strengths: dict[int, float] = {}  # A feature may occur in several links.
+        for feature, strength in zip(inputs.features[0].tolist(), _STRENGTHS.tolist(), strict=True):
+            if feature:  # 0 is an empty slot.
+                strengths[feature] = strengths.get(feature, 0) + strength
+        hashes = np.fromiter(strengths, np.intp)
+        gradient = np.fromiter(strengths.values(), float) * (error / inputs.kept_links[0])
         self._squares[hashes] += gradient**2
         self._weights[hashes] += _FEATURE_RATE * gradient / np.sqrt(_FEATURE_DAMPING + self._squares[hashes])
+
+    def _expect(self, inputs: _Inputs) -> Floats:
+        learnt = (self._weights.take(inputs.features) * _STRENGTHS).sum(axis=1) / inputs.kept_links
+        log_odds = (inputs.measures * self._measure_weights).sum(axis=1) + learnt
+        return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
 
 
 def _read(stored: Sequence[bytes | None]) -> _Dossiers:
     return np.frombuffer(bytearray().join([dossier or _BLANK for dossier in stored]), _DOSSIER)
-
-
-def _measures(dossiers: _Dossiers) -> Floats:
-    """Return a row for each URL, in the order of _FIRST_WEIGHTS."""
-    sums = dossiers["sums"].astype(float)
-    return np.concatenate([sums / sums[:, :1], np.log1p(sums[:, 3:]), np.log(sums[:, :1])], axis=1)
-
-
-def _kept_links(dossiers: _Dossiers) -> Floats:
-    return np.asarray(np.minimum(dossiers["sums"][:, 0], _LINKS, dtype=float))

@@ -3,6 +3,7 @@
 import re
 import struct
 from functools import cache, lru_cache
+from itertools import filterfalse
 from urllib.parse import unquote_to_bytes
 from zlib import crc32
 
@@ -23,6 +24,7 @@ Clues = dict[str, bytes]  # By address.
 
 _REACH_CHARACTERS = 70  # Either side of a link: about ten words.
 _NAME_CHARACTERS = 100  # Read of an anchor, and of the end of a URL.
+_NAME_FEATURES = FEATURES - PLACES - 2  # Its words, beside its shape and its ending.
 _PASSAGE_CHARACTERS = 500
 _SHAPE_CHARACTERS, _ENDING_CHARACTERS = 8, 3
 _KINDS = bytes.maketrans(
@@ -30,11 +32,10 @@ _KINDS = bytes.maketrans(
     b"A" * 26 + b"a" * 26 + b"9" * 10 + b"x" * 128,
 )
 _REPEAT = re.compile(rb"(.)(?=\1)")
-_EMPTY = [0] * FEATURES
 
 
 def describe(judge: Judge, prose: Prose, html: bytes) -> Clues:
-    """Describe the first link to each address."""
+    """Describe the links of a `prose.sketch`, which has one for each address."""
 
     @cache
     def passage_score(number: int) -> float:
@@ -45,8 +46,6 @@ def describe(judge: Judge, prose: Prose, html: bytes) -> Clues:
     clues = {}
     for link in prose.links:
         url, element, start, _ = link
-        if url in clues:
-            continue
         name_score, name_features = _read_name(judge, url, link.anchor[:_NAME_CHARACTERS])
         around = words(" ".join(prose.around(link, _REACH_CHARACTERS)))
         passage = start // _PASSAGE_CHARACTERS
@@ -62,12 +61,12 @@ def _read_name(judge: Judge, url: str, anchor: str) -> tuple[float, list[int]]:
     path = unquote_to_bytes(url.split("/", 3)[-1]).decode(errors="replace")
     name = words(f"{anchor} {path[-_NAME_CHARACTERS:]}")
     folder = urls.node(url).rpartition("/")[0]
-    distinct = [word for word in dict.fromkeys(name) if word not in STOP_WORDS]
-    features = [folder, f"={_shape(anchor)}", f"-{anchor[-_ENDING_CHARACTERS:]}", *distinct]
-    room = FEATURES - PLACES + 1
-    return judge.name(name), (list(map(_hash, features[:room])) + _EMPTY)[:room]
+    distinct = list(filterfalse(STOP_WORDS.__contains__, dict.fromkeys(name)))
+    features = [folder, f"={_shape(anchor)}", f"-{anchor[-_ENDING_CHARACTERS:]}", *distinct[:_NAME_FEATURES]]
+    return judge.name(distinct), [*map(_hash, features), *[0] * (_NAME_FEATURES - len(distinct))]
 
 
+@lru_cache(maxsize=4096)
 def _shape(anchor: str) -> str:
     """Tell a name from a common noun, a date or a page number.
 
@@ -77,7 +76,6 @@ def _shape(anchor: str) -> str:
     return _REPEAT.sub(b"", anchor.encode(errors="replace").translate(_KINDS))[:_SHAPE_CHARACTERS].decode()
 
 
-@lru_cache(maxsize=16_384)
 def _hash(feature: str) -> int:
     return crc32(feature.encode()) % HASHES
 

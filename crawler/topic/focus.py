@@ -38,7 +38,7 @@ class Scorer(NamedTuple):
         if self.wants_clues:
             judge = _judge(self)
             parsed.lesson = judge.page(words) if topic.lexicon else parsed.relevance
-            parsed.clues = clues.describe(judge, prose.of(document), document.html)
+            parsed.clues = clues.describe(judge, prose.sketch(document), document.html)
 
 
 @lru_cache(maxsize=4)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crawler.topic.features import Floats
 from crawler.topic.lexicon import Lexicon, Word, frequencies
@@ -25,12 +26,16 @@ def learn(positives: Sequence[str], negatives: Sequence[str]) -> Lexicon | None:
     from scipy.sparse import csr_array  # A crawl needs none of it.
 
     positives, negatives = _spread(positives), _spread(negatives)
-    pages = [frequencies(page_words(text)) for text in (*positives, *negatives)]
+    pages = [page_words(text) for text in (*positives, *negatives)]
     labels = np.arange(len(pages)) < len(positives)
-    holders = Counter(word for page in pages for word in page if word not in STOP_WORDS)
+    holders = Counter(word for page in pages for word in dict.fromkeys(page) if word not in STOP_WORDS)
     words = [word for word, count in holders.most_common() if _MIN_PAGES <= count < len(pages)][:MAX_WORDS]
     column_of = {word: column for column, word in enumerate(words)}
-    cells = [(row, column_of[w], page[w]) for row, page in enumerate(pages) for w in page if w in column_of]
+    cells = [
+        (row, column_of[word], amount)
+        for row, page in enumerate(pages)
+        for word, amount in frequencies(page, column_of).items()
+    ]
     if not cells:
         return None
     rows, columns, amounts = map(np.array, zip(*cells, strict=True))
@@ -69,7 +74,7 @@ def _ridge(cosines: Floats, labels: Floats) -> tuple[Floats, Floats]:
     return shares, left_out - shares.sum()
 
 
-def _log_odds(in_positives: Floats, in_negatives: Floats) -> Floats:
+def _log_odds(in_positives: NDArray[np.intp], in_negatives: NDArray[np.intp]) -> Floats:
     """Compare each word's part of the positives' words with its part of the negatives'."""
     even = in_positives.sum() / (in_positives.sum() + in_negatives.sum())
     odds = (in_positives + _PRIOR_PAGES * even) / (in_negatives + _PRIOR_PAGES * (1 - even))

@@ -96,13 +96,13 @@ class Topic(_Header, frozen=True, kw_only=True):
 
 
 def page_text(capture: Capture) -> str:
-    """Return an HTML page's title and main text. Raise OverLimitError as `page.parse` does."""
+    """Return a page's title and the start of its main text. Raise OverLimitError as `page.parse` does."""
     with parser_limits():
         return document_text(read_document(capture))
 
 
 def document_text(document: Document) -> str:
-    return f"{document.title} {main_text.of(document)}"
+    return f"{document.title} {main_text.of(document, enough_letters=MAX_TEXT_BYTES)}"
 
 
 def page_words(text: str) -> list[str]:

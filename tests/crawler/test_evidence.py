@@ -2,8 +2,10 @@
 
 import shutil
 import signal
+from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from crawler.topic.training import train
 from tests.support.web import Response
@@ -18,12 +20,18 @@ GAP = "<p>" + "lorem ipsum " * 12 + "</p>"
 SITE = "http://a.test/"
 
 
+@cache
+def topic_of(on, off):
+    return train([on * n for n in range(1, 21)], [off * n for n in range(1, 21)])
+
+
 @pytest.fixture
 def follow(web, crawl, tmp_path):
     """Crawl from the site's front page, and return the paths of all else that was asked for, in order."""
 
-    def run(on=ON, off=OFF, seeds=(SITE,), **settings):
-        train([on * n for n in range(1, 21)], [off * n for n in range(1, 21)]).save(tmp_path / "topic")
+    def run(on=ON, off=OFF, seeds=(SITE,), lexicon=True, **settings):
+        topic = topic_of(on, off)
+        (topic if lexicon else replace(topic, version=1, lexicon=None)).save(tmp_path / "topic")
         crawl(*seeds, topic=str(tmp_path / "topic"), strategy="link-evidence", concurrency=1, **settings)
         return [url.removeprefix(SITE) for url in web.requested() if url != SITE]
 
@@ -48,6 +56,21 @@ def test_a_link_that_speaks_of_the_topic_goes_first(web, follow, language, clue)
     odd = '\0<a href="http://[">&#0;</a><a href="mailto:x">x</a><script>' + on + "</script>"
     web.page(SITE, GAP.join([odd, link("1", off), link("2"), good, link("4")]))
     assert follow(on, off)[0].startswith("3")
+
+
+def test_a_model_without_a_lexicon_judges_links_by_its_features(web, follow):
+    web.page(SITE, GAP.join([link("off", OFF), link("plain"), ON + link("near"), link("on", ON)]))
+    assert follow(lexicon=False)[:2] == ["on", "near"]
+
+
+@pytest.mark.parametrize("lexicon", [True, False])
+def test_a_crawl_tires_of_a_barren_folder(web, follow, lexicon):
+    """No link speaks of the topic, and the other folder is last in the queue."""
+    barren = [f"barren/{n}" for n in range(40)]
+    web.page(SITE, "".join(map(link, [*barren, "other/"])))
+    for path in barren:
+        web.page(SITE + path, GAP)
+    assert "other/" in follow(lexicon=lexicon, max_pages=len(barren) // 2)
 
 
 def test_one_relevant_parent_outweighs_many_others(web, follow):

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from crawler.parse import main_text
+from crawler.parse.document import read_document
 from crawler.storage.capture import Capture
 from tests.support.menus import LAYOUTS, behind_a_menu
 
@@ -102,6 +103,12 @@ def test_a_main_element_without_the_text_is_not_believed():
 )
 def test_only_a_page_that_shows_no_text_comes_out_empty(html, expected):
     assert lines(html) == expected
+
+
+def test_reading_stops_at_enough_prose_however_wordy_the_surroundings():
+    html = f"<nav>{TEXT * 5}</nav>{MENU * 20}{f'<p>{TEXT}' * 9}"
+    document = read_document(Capture("http://a.test/", 0, 200, b"", html.encode()))
+    assert main_text.of(document, enough_letters=2 * len(TEXT)).splitlines() == [TEXT, TEXT]
 
 
 def test_inline_tags_add_no_spaces_and_others_part_the_text():

@@ -80,10 +80,11 @@ def test_examples_that_cannot_be_told_apart_are_refused():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2, "weights": []}, "newer release"),
+        ({"version": 99, "weights": []}, "newer release"),
         ({"format": "other"}, "not a topic model"),
         ({"idf": {}}, "same words"),
         ({"slope": "steep"}, "slope"),
+        ({"lexicon": {"baseline": 0, "words": {"acid": [1, 1, 1, -1]}}}, "lexicon"),
         (b"", "damaged"),
         (b'{"format": "yongyai topic", "vers', "damaged"),
         (b"\x80\x04\x95 a pickle", "not a topic model"),
