@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from crawler.topic.clues import FEATURES, HASHES, PLACES
+from crawler.topic.clues import FEATURES, FOLDER, HASHES, PLACES
 from crawler.topic.features import Floats
 
 _Dossiers = NDArray[np.void]
@@ -33,10 +33,11 @@ _FIRST_WEIGHTS = {
 _MEASURES = len(_FIRST_WEIGHTS)
 _STRENGTHS = np.array(([0.6] * PLACES + [0.4] * (FEATURES - PLACES)) * _LINKS)
 _MEASURE_RATE, _MEASURE_DAMPING = 0.15, 1.0
+_FEATURE_RATE, _FEATURE_DAMPING = 1.0, 0.1
 # While nothing in sight is on the topic, every expectation is tiny, and so is every error. Two things let the
 # crawl tire of a barren folder even so: a page below _BARREN counts as 0, which is less than was expected of
-# it, and the features have next to no damping, so that AdaGrad takes a full step for a tiny error.
-_FEATURE_RATE, _FEATURE_DAMPING = 1.0, 1e-8
+# it, and a folder's weight has next to no damping, so that AdaGrad takes a full step for a tiny error.
+_FOLDER_DAMPING = 1e-8
 _BARREN = 0.1
 
 
@@ -97,8 +98,9 @@ class Apprentice:
                 strengths[feature] = strengths.get(feature, 0) + strength
         hashes = np.fromiter(strengths, np.intp)
         gradient = np.fromiter(strengths.values(), float) * (error / inputs.kept_links[0])
+        damping = np.where(hashes == inputs.features[0, FOLDER], _FOLDER_DAMPING, _FEATURE_DAMPING)
         self._squares[hashes] += gradient**2
-        self._weights[hashes] += _FEATURE_RATE * gradient / np.sqrt(_FEATURE_DAMPING + self._squares[hashes])
+        self._weights[hashes] += _FEATURE_RATE * gradient / np.sqrt(damping + self._squares[hashes])
 
     def _expect(self, inputs: _Inputs) -> Floats:
         learnt = (self._weights.take(inputs.features) * _STRENGTHS).sum(axis=1) / inputs.kept_links

@@ -16,6 +16,7 @@ from crawler.topic.words import STOP_WORDS, words
 
 HASHES = 1 << 16
 FEATURES, PLACES = 16, 4  # A link's features: four say where it stands and leads, and the rest what it says.
+FOLDER = PLACES - 1  # Which of them is the folder that it leads to.
 
 # A clue: the score of the anchor and URL, that of the words around, and the features' hashes or zeros.
 _CLUE = struct.Struct(f"<2f{FEATURES}H")

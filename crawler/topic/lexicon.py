@@ -16,7 +16,7 @@ from msgspec import Meta
 from crawler.topic.words import STOP_WORDS
 
 _LEAD_WORDS = 100  # A page's opening names its subject, so it counts twice.
-_RELEVANT_FROM, _SLOPE = 0.6, 9  # Of a page's score, which is 0 for the mean negative and 1 for the positive.
+_RELEVANT_FROM, _SLOPE = 0.7, 9  # Of a page's score, which is 0 for the mean negative and 1 for the positive.
 _NAME_ODDS, _NAME_COMMONNESS = 0.07, -0.11  # Beside the cosine, in the score of an anchor.
 _MIN_CONTEXT_WORDS = 5  # Fewer say less.
 _WORST_CONTEXT = -1.0  # So that a passage on another subject cannot overrule an anchor on the topic.

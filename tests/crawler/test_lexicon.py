@@ -17,8 +17,8 @@ from tests.support.subjects import texts
 
 
 def test_scores_match_a_case_worked_by_hand():
-    judge = Judge(Lexicon(0.2, {"acid": Word(3, 2, 1.5, 0), "salt": Word(4, -0.5, -10, 6)}))
-    # The unit vector is (0.6, 0.8), so the product is 0.8, and the page's score 0.6.
+    judge = Judge(Lexicon(0.1, {"acid": Word(3, 2, 1.5, 0), "salt": Word(4, -0.5, -10, 6)}))
+    # The unit vector is (0.6, 0.8), so the product is 0.8, and the page's score 0.7.
     assert judge.page(["acid", "salt", "other"]) == pytest.approx(0.5)
     assert judge.name(["acid", "salt", "other"]) == pytest.approx(
         0.8 + (0.07 * -8.5 - 0.11 * math.log(7)) / 3
