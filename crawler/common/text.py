@@ -2,9 +2,11 @@
 
 import re
 
-INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"  # Hints for breaking, joining and direction.
-# These two go between the brackets of a regular expression.
-UNSPACED = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"  # Scripts.
+# Hints for breaking, joining and direction.
+INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+# These two go between the brackets of a regular expression. The scripts without spaces are Thai, Lao,
+# Burmese, Khmer, kana and Han.
+UNSPACED = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff"
 SYMBOLS = "\xa1-\xbf×÷\u0e4f-\u0e5b\u2000-\u2bff\u3000-\u3040\u30fb\ufe00-\uffff"
 
 # Control characters, line separators, the marks that reverse text, and bytes that were not UTF-8.

@@ -13,18 +13,19 @@ from itertools import accumulate, groupby
 from selectolax.lexbor import LexborNode
 
 from crawler.parse.document import Document, parser_limits, read_document
-from crawler.parse.text import INLINE
+from crawler.parse.text import INLINE, lay_out
 from crawler.storage.capture import Capture
 
 _MENU_LINKS = 3  # Fewer in a row are part of the text, like a linked heading.
 _LINKED_SHARE = 0.8  # Of the letters of a line that is a menu's.
 _ANCHOR_LETTERS = 200  # A longer link is a paragraph, inside an element that was left open.
+_ITEM_LETTERS = 60  # Links that are longer on average are headlines, and no menu.
 _LABEL_LETTERS = 40  # A line this short between two menus is the heading of the second.
 _NOTICE_LETTERS, _NOTICE_LINES = 400, 6  # A notice of copyright is short, and among the last lines.
 
 _NO_TEXT = {"select", "datalist", "textarea", "svg", "iframe", "template", "audio", "video", "rt", "-comment"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_CONTAINERS = {"div", "ul", "ol", "dl", "section", "table", "tr", "td", "form", "center"}
+_CONTAINERS = {"div", "ul", "ol", "dl", "section", "table", "td", "form", "center"}
 _SURROUNDING_TAGS = {"nav", "footer", "aside", "dialog", "button", "noscript", "noframes"}
 _TELLING_TAGS = {"main", "article", "header", *_HEADINGS, *_CONTAINERS, *_SURROUNDING_TAGS}
 _PLAIN_INLINE = INLINE - {"a"}
@@ -88,7 +89,7 @@ def of(document: Document, enough_letters: float = math.inf) -> str:
     prose = _without_notice(_without_menus(content))
     if all(line.heading for line in prose):  # A table of contents has nothing else to say.
         prose = content
-    return "\n".join([line.text for line in prose or lines])
+    return "\n".join([line.text for line in prose or lines]) or lay_out(document.tree.body)[0]
 
 
 def _prose_letters(lines: list[_Line]) -> int:
@@ -100,14 +101,18 @@ def _mark_surroundings(lines: list[_Line], marked: list[_Marked]) -> None:
     # Running totals, of the lines before each.
     letters = [0, *accumulate([0 if line.is_linked else len(line.text) for line in lines])]
     main_lines = [0, *accumulate([line.in_main for line in lines])]
+    links = [0, *accumulate([line.links for line in lines])]
     titles = [0, *accumulate([line.heading == "h1" for line in lines])]
 
-    def is_wrapper(element: _Marked) -> bool:
+    def is_content(element: _Marked) -> bool:
         def held(totals: list[int]) -> int:
             return totals[element.stop] - totals[element.first]
 
         if 0 < held(main_lines) == main_lines[-1]:
             return True
+        has_only_prose = not held(links) and held(letters) > _LABEL_LETTERS
+        if has_only_prose and not element.is_sure and "menu" in str(element.node.attributes).lower():
+            return True  # Another kind of menu, such as a restaurant's.
         share = held(letters) / (letters[-1] or 1)
         is_left_open = element.stop == len(lines) and element.node.tag in ("nav", "header")
         if not element.is_sure or is_left_open or held(titles):
@@ -116,7 +121,7 @@ def _mark_surroundings(lines: list[_Line], marked: list[_Marked]) -> None:
 
     done = 0  # Elements nest, and each line is marked once.
     for element in sorted(marked, key=lambda element: element.first):
-        if element.stop > done and not is_wrapper(element) and not _is_section(element, lines):
+        if element.stop > done and not is_content(element) and not _is_section(element, lines):
             for line in lines[max(element.first, done) : element.stop]:
                 line.surrounding = True
             done = element.stop
@@ -135,10 +140,7 @@ def _is_section(element: _Marked, lines: list[_Line]) -> bool:
 def _without_menus(lines: list[_Line]) -> list[_Line]:
     """Inside the main element, a list of links is content."""
     runs = [list(run) for _, run in groupby(lines, lambda line: line.is_linked and not line.in_main)]
-    is_menu = [
-        run[0].is_linked and not run[0].in_main and sum([line.links for line in run]) >= _MENU_LINKS
-        for run in runs
-    ]
+    is_menu = list(map(_is_menu, runs))
     kept = [number for number in range(len(runs)) if not is_menu[number]]
 
     def is_label(number: int) -> bool:
@@ -148,6 +150,13 @@ def _without_menus(lines: list[_Line]) -> list[_Line]:
 
     lines = [line for number in kept if not is_label(number) for line in runs[number]]
     return lines or [line for number in kept for line in runs[number]]
+
+
+def _is_menu(run: list[_Line]) -> bool:
+    if not run[0].is_linked or run[0].in_main:
+        return False
+    links = sum([line.links for line in run])
+    return links >= _MENU_LINKS and sum([len(line.text) for line in run]) <= links * _ITEM_LETTERS
 
 
 def _without_notice(lines: list[_Line]) -> list[_Line]:

@@ -3,10 +3,10 @@
 import re
 from operator import add
 
-_THAI_AND_KIN = "\u0e01-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3"  # With Lao, Burmese and Khmer.
-_HAN_AND_KANA = "\u3041-\u30fa\u30fc\u3400-\u9fff"
-_UNSPACED = re.compile(f"([{_THAI_AND_KIN}{_HAN_AND_KANA}]+)")
-_SYMBOL = re.compile("[\xa1-\xbf×÷\u0e4f-\u0e5b\u2000-\u2bff\u3000-\u3040\u30fb\ufe00-\uffff]")
+from crawler.common.text import SYMBOLS, UNSPACED
+
+_UNSPACED = re.compile(f"([{UNSPACED}]+)")
+_SYMBOL = re.compile(f"[{SYMBOLS}]")
 _ONLY_LETTERS = bytes(byte if byte > 127 or chr(byte).isalpha() else 32 for byte in range(256)).lower()
 
 _STOP_WORDS = """

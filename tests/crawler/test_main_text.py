@@ -125,3 +125,19 @@ def test_deep_nesting_takes_linear_time(opening):
 
     # Sixteen times the depth takes 16 times as long if linear, and 256 if quadratic. Halfway is 64.
     assert seconds(8000) < 64 * seconds(500)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<table><tr class="header"><th>{}</table>',
+        '<div class="food-menu"><p>{}</div>',
+        '<ul><li><a href="/1">{0}</a><li><a href="/2">{0}</a><li><a href="/3">{0}</a></ul>',
+    ],
+)
+def test_content_that_only_looks_like_a_menu_stays(content):
+    assert f"{TEXT}!" in lines(MENU + ARTICLE * 3 + content.format(f"{TEXT}!"))
+
+
+def test_a_page_whose_only_text_is_in_a_box_has_that():
+    assert lines(f"<textarea>{TEXT}</textarea>") == [TEXT]
