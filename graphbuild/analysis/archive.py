@@ -1,7 +1,7 @@
 """Reading again the captures from which a snapshot was built."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class MovedCaptures:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self._places = lru_cache(maxsize=8)(self._survey)
+        self._places = lru_cache(maxsize=8)(partial(_survey, graph))  # A cycle would keep the graph open.
 
     def find(self, path: str, url: str, date: int) -> Capture | None:
         """`url` is that of a node, and `path` that of an input."""
@@ -40,13 +40,14 @@ class MovedCaptures:
                 return capture
         return None
 
-    def _survey(self, path: str) -> dict[tuple[str, int], list[tuple[str, int]]]:
-        events = history.events_of(repository.records(self._graph.workspace / path))
-        by_node: dict[tuple[str, int], list[tuple[str, int]]] = {}
-        for (address, date), offset in sorted(history.places(events).items()):
-            url = address if self._graph.manifest.options.keep_query else urls.node(address)
-            by_node.setdefault((url, date), []).append((address, offset))
-        return by_node
+
+def _survey(graph: Graph, path: str) -> dict[tuple[str, int], list[tuple[str, int]]]:
+    events = history.events_of(repository.records(graph.workspace / path))
+    by_node: dict[tuple[str, int], list[tuple[str, int]]] = {}
+    for (address, date), offset in sorted(history.places(events).items()):
+        url = address if graph.manifest.options.keep_query else urls.node(address)
+        by_node.setdefault((url, date), []).append((address, offset))
+    return by_node
 
 
 class Archive:

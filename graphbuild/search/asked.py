@@ -26,8 +26,13 @@ class Term(NamedTuple):
 
 class Part(NamedTuple):
     text: str  # Folded.
-    terms: tuple[Term, ...]  # None if it is only signs.
+    terms: tuple[Term, ...]  # There are none if it is only signs.
     is_quoted: bool
+
+    @property
+    def pieces(self) -> list[str]:
+        """What a title or the anchors must hold between them."""
+        return [term.text for term in self.terms] or [self.text]
 
     @property
     def is_thai(self) -> bool:

@@ -23,7 +23,7 @@ from xxhash import xxh3_64_intdigest
 from crawler.common.urls import readable_name
 from graphbuild.search.asked import thai_grams
 from graphbuild.snapshot.graph import Graph
-from graphbuild.storage.columns import Array, look_up
+from graphbuild.storage.columns import Array, look_up, map_column
 from graphbuild.text.spelling import folded
 from graphbuild.text.store import Texts
 from graphbuild.text.words import spaced
@@ -119,13 +119,12 @@ def keys(snapshot: Path, has_text: bool, _index: int, task: tuple[range, Names])
     return result
 
 
-def write(
-    snapshot: Path, folder: Path, has_text: bool, _index: int, task: tuple[Array, Array, Names]
-) -> Path:
-    """Write the documents of some ids, with their keys, as lines of JSON."""
-    encode = msgspec.json.Encoder().encode
+def write(snapshot: Path, keys_file: Path, has_text: bool, _index: int, task: tuple[Array, Names]) -> Path:
+    """Write the documents of some ids as lines of JSON, into the folder of the keys and the texts."""
+    (ids, names), folder, encode = task, keys_file.parent, msgspec.json.Encoder().encode
+    own_keys, texts = map_column(keys_file, "<u8")[ids], Texts(folder) if has_text else None
     with (path := folder / f"{os.urandom(6).hex()}.jsonl").open("wb") as file:
-        for document in _documents(Graph(snapshot), Texts(folder) if has_text else None, *task):
+        for document in _documents(Graph(snapshot), texts, ids, own_keys, names):
             file.write(encode(document) + b"\n")
     return path
 

@@ -7,7 +7,7 @@ Besides tantivy's files and those of `graphbuild.text.store`, it has:
     keys.bin          uint64: each node's key
     sorted_keys.bin   the same, ascending
     key_nodes.bin     uint32: the node of each of those
-    thai_words.bin    the Thai words that it has, each between two line feeds
+    thai_words.bin    the Thai words that it has, one a line
 """
 
 import hashlib

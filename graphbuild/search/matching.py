@@ -91,9 +91,8 @@ class Matcher:
         if " " in text:
             return None
         if len(text) < GRAM:
-            found = Query.regex_query(
-                self._schema, "letters", "".join(f"\\u{{{ord(c):x}}}" for c in text) + ".*"
-            )
+            escaped = "".join(rf"\u{{{ord(letter):x}}}" for letter in text)
+            found = Query.regex_query(self._schema, "letters", f"{escaped}.*")
             query = _query(must=[found], must_not=[_query(must=as_words)] if as_words else [])
         else:
             whole = grams(text)[: 1 - GRAM]

@@ -66,21 +66,8 @@ def _rows(graph: Graph, index: Index | None, parts: tuple[Part, ...], hits: list
                 quotable = stored.text if stored.quotable is None else stored.quotable
                 snippet = snippets.of(quotable, graph.facts["snippet"].item(row))
         in_title, anchor = _where(graph, id, folded(title), parts, is_explained=is_partial or OPEN in snippet)
-        score = None if score is None else round(score, 4)
-        rows.append(
-            Match(
-                id,
-                graph.urls[id],
-                title,
-                graph.scores.item(id),
-                in_title,
-                anchor,
-                snippet,
-                score,
-                is_partial,
-                copies,
-            )
-        )
+        page = id, graph.urls[id], title, graph.scores.item(id)
+        rows.append(Match(*page, in_title, anchor, snippet, score and round(score, 4), is_partial, copies))
     return rows
 
 
@@ -91,28 +78,19 @@ def _where(
 
     A page may have a million anchors. If its text explains the match, only the commonest are read.
     """
-    wanted = [[part.text, *(term.text for term in part.terms)] for part in parts]
-    in_title = any(text in title for texts in wanted for text in texts)
-    lacking = [
-        texts
-        for texts in wanted
-        if not any(all(t in title for t in way) for way in (texts[:1], texts[1:]) if way)
-    ]
+    in_title = any(piece in title for part in parts for piece in (part.text, *part.pieces))
+    lacking = [part for part in parts if not all(piece in title for piece in part.pieces)]
+    sought = {piece for part in lacking for piece in (part.text, *part.pieces) if piece not in title}
     found: dict[str, str] = {}
     for anchors in _anchors(graph, id) if lacking else ():
         compared = folded("\n".join(anchors))
-        for text in {text for texts in lacking for text in texts} - found.keys():
-            if text not in title and (at := compared.find(text)) >= 0:
-                found[text] = anchors[compared.count("\n", 0, at)]
-        if is_explained or all(whole in found for whole, *_ in lacking):
+        for piece in sought - found.keys():
+            if (at := compared.find(piece)) >= 0:
+                found[piece] = anchors[compared.count("\n", 0, at)]
+        if is_explained or all(part.text in found for part in lacking):
             break
-    shown = (
-        found[text]
-        for whole, *terms in lacking
-        for text in ([whole] if whole in found else terms)
-        if text in found
-    )
-    return in_title, " | ".join(dict.fromkeys(shown))
+    pieces = (piece for part in lacking for piece in ([part.text] if part.text in found else part.pieces))
+    return in_title, " | ".join(dict.fromkeys(found[piece] for piece in pieces if piece in found))
 
 
 def _anchors(graph: Graph, id: int) -> Iterator[list[str]]:

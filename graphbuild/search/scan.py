@@ -27,7 +27,7 @@ class _Texts(NamedTuple):
 
 def scan(graph: Graph, parts: tuple[Part, ...], within: Sequence[range] | None) -> Array:
     """The pages that have each term somewhere in their title or in an anchor, best-ranked first."""
-    needles = {text for part in parts for text in [term.text for term in part.terms] or [part.text]}
+    needles = {piece for part in parts for piece in part.pieces}
     rare_first = sorted(needles, key=len, reverse=True)
     allowed, found = np.full(graph.num_nodes, within is None), np.zeros(graph.num_nodes, bool)
     for ids in within or ():
