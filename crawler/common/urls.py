@@ -16,7 +16,7 @@ MAX_URL_LENGTH = 8192  # A Thai letter takes nine characters once escaped.
 
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Those that may need respelling. Beyond ASCII they go by runs, since a Thai slug has hundreds.
-_ESCAPES = re.compile(r"%[0-7][0-9A-Fa-f]|(?:%[89A-Fa-f][0-9A-Fa-f])++")
+_ESCAPES = re.compile(r"%[0-7][0-9A-Fa-f]|(?>(?:%[89A-Fa-f][0-9A-Fa-f])+)")
 _USER_INFO = re.compile(r"^(https?://)[^/]*@")
 # Some names always mean a session. Others do only with a long random value: `sid=12` is a section.
 _SESSION_ID = (
@@ -37,14 +37,14 @@ _NOISE_HINT = re.compile(
 _HAS_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 # Most links need no parser: a plain host or none, then no dot segment and nothing to escape or respell.
 _PLAIN = re.compile(
-    r"""(?:(https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++/)|(/?)(?!/))
-    (?:(?!\.)(?:[\w.~,+=-]++|%[89A-F][0-9A-F])*+(?:/|(?=\?)|\Z))*+
-    (\?(?:[\w.~,+=&/-]++|%[89A-F][0-9A-F])*+)?""",
+    r"""(?:(https?://(?>(?:(?!xn--)[a-z0-9-]++\.)+)[a-z]++/)|(/?)(?!/))
+    (?>(?:(?!\.)(?>(?:[\w.~,+=-]++|%[89A-F][0-9A-F])*)(?:/|(?=\?)|\Z))*)
+    (\?(?>(?:[\w.~,+=&/-]++|%[89A-F][0-9A-F])*))?""",
     re.VERBOSE | re.ASCII,
 )
 _FILE = re.compile(r"\.(?:pdf|docx?|xlsx?|pptx?|zip|rar|jpe?g|png|gif|webp|mp[34])$", re.IGNORECASE)
 _NON_ASCII = re.compile(r"[^\x00-\x7f]+")
-_NON_ASCII_ESCAPES = re.compile(r"(?:%[89A-F][0-9A-F])++")
+_NON_ASCII_ESCAPES = re.compile(r"(?>(?:%[89A-F][0-9A-F])+)")
 
 
 def resolve(href: str, base: str, encoding: str = "utf-8") -> str | None:

@@ -22,7 +22,7 @@ _END_OF_HEAD = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(rb"\r?\n[ \t]+")
 _HEADER = re.compile(rb"[\r\n]([\w!#$%&'*+.^`|~-]++)[ \t]*+:[ \t]*+([^\r\n]*)")
 # Nearly every head is like this one: plain lines, one of which gives the length.
-_PLAIN_LINES = rb"(?:(?!(?i:content-length|transfer-encoding|location):)[\w-]++: [ -~]*+\r(?:\n|\Z))*+"
+_PLAIN_LINES = rb"(?>(?:(?!(?i:content-length|transfer-encoding|location):)[\w-]++: [ -~]*+\r(?:\n|\Z))*)"
 _TIDY = re.compile(
     rb"HTTP/1\.1 \d{3} [ -~]*+\r\n%s(?i:content-length): \d{1,18}\r(?:\n|\Z)%s" % (_PLAIN_LINES, _PLAIN_LINES)
 )

@@ -27,7 +27,7 @@ _FILLER = (
 )
 _NUMBER = r"\d[\d,.]{0,15}+"
 _PUNCTUATION = r"[\0\s:#|()\[\]=-]"
-_GAP = rf"(?:{_PUNCTUATION}|{_FILLER}){{0,24}}+"
+_GAP = rf"(?>(?:{_PUNCTUATION}|{_FILLER}){{0,24}})"
 # Such as the rest of "Visitors: today 12, this month 400".
 _AFTER_LABEL = re.compile(
     rf"(?:ors?|s|ed)?{_GAP}{_NUMBER}(?:{_PUNCTUATION}{{0,8}}+(?:{_FILLER}){_GAP}{_NUMBER}){{0,9}}"

@@ -37,7 +37,7 @@ _BARE_WORD = re.compile(r"(?!(?:none|null|select)$)[a-z][a-z\d_-]+")
 
 # Our parser runs no scripts, so it reads the markup in `noscript`, which to a browser is mere text. These
 # elements would take the rest of the page for their own text if they were left open there.
-_NOSCRIPT = re.compile(rb"<noscript[\s>](?:[^<]++|<(?!/?noscript))*+</noscript", re.I)
+_NOSCRIPT = re.compile(rb"<noscript[\s>](?>(?:[^<]++|<(?!/?noscript))*)</noscript", re.I)
 _SWALLOWER = re.compile(rb"</?(?:iframe|textarea|title|xmp|noembed|noframes|plaintext)\b[^<>]*+>", re.I)
 _SELF_CLOSED = re.compile(rb"<(a|script|style|title|iframe|textarea|select|button|noscript)(\s[^<>]*)?/>")
 

@@ -33,7 +33,7 @@ _CANONICAL_HEADER = re.compile(r"""<([^<>]*)>\s*;\s*rel\s*=\s*["']?canonical\b""
 # An e-mail address or a piece of script, written so that it looks like a path or a host.
 _NO_PAGE = re.compile(
     r"""\s*(?:https?:)?/{0,2}(?:
-        [\w.+-]++@(?:[\w-]++\.)++(?!(?:png|jpe?g|gif|webp|svg|html?|php|aspx?|pdf|js|css)$)[a-z]{2,}/?\s*$
+        [\w.+-]++@(?>(?:[\w-]++\.)+)(?!(?:png|jpe?g|gif|webp|svg|html?|php|aspx?|pdf|js|css)$)[a-z]{2,}/?\s*$
         | mail\ ?to\W | javascript(?:[:;(]|\.void) | void\( )
     | .*?(?:/cdn-cgi/l/email-protection | /mailto:.*@ | \{\{ | \$\{ | <[?%] | ['"]\ ?\+.+\+\ ?['"])""",
     re.I | re.VERBOSE,

@@ -17,10 +17,10 @@ from typing import Self
 
 _TOKEN = re.compile(
     r"""(?=["'`/<]) (?:
-        "((?:[^"\\\n]++|\\.)*+)"? | '((?:[^'\\\n]++|\\.)*+)'? | `([^`]*+)`  # A string.
+        "((?>(?:[^"\\\n]++|\\.)*))"? | '((?>(?:[^'\\\n]++|\\.)*))'? | `([^`]*+)`  # A string.
         | (?:(?<!\\)//|<!--)[^\n]*+ | /\*.*?(?:\*/|\Z)  # A comment.
         # A regular expression, which may hold quotes. It differs from a division in what precedes it.
-        | (?:(?<=[(,=:!&|?])|(?<=[(,=:!&|?]\ ))/(?:[^/\\\n[]|\\.|\[[^]\n]{0,80}+\]){1,200}+/
+        | (?:(?<=[(,=:!&|?])|(?<=[(,=:!&|?]\ ))/(?>(?:[^/\\\n[]|\\.|\[[^]\n]{0,80}+\]){1,200})/
     )""",
     re.VERBOSE | re.DOTALL,
 )
@@ -29,7 +29,7 @@ _IDLE_SPACE = re.compile(r"\s(?:(?<=[+=(\[,.?:|&]\s)\s*+|(?<!\s\s)\s*+(?=[+=()\]
 _MEMBER = re.compile(r'\["(\d+)"\]')
 _JQUERY_ATTRIBUTE = re.compile(r'(?:\$|jQuery)\(((?:window\.)?location)\)\.(?:attr|prop)\("(\d+)",')
 _NAME = r"[A-Za-z_$][\w$]*+"
-_EXPRESSION = r"(?:[^;,(){}\n]|\([^()]{0,200}\)){1,300}+"
+_EXPRESSION = r"(?>(?:[^;,(){}\n]|\([^()]{0,200}\)){1,300})"
 _WINDOW = (
     r"(?:(?:parent|top|window)\.(?:\w+|frames\[[^\]]{1,20}\])\.|(?:window|document|top|parent|self|opener)\.)"
 )
@@ -43,7 +43,7 @@ _NAVIGATION = re.compile(
 )
 _FUNCTION = re.compile(rf"(?:function\s+({_NAME})|(?<![\w$])({_NAME})=function)\(([^()]{{0,200}})\)")
 _CALL = re.compile(rf"(?<![\w$])(?<!function )({_NAME})\(")
-_ARGUMENTS = re.compile(rf"(?:{_EXPRESSION},){{0,8}}+{_EXPRESSION}(?=\))")
+_ARGUMENTS = re.compile(rf"(?>(?:{_EXPRESSION},){{0,8}}){_EXPRESSION}(?=\))")
 _PARAMETERS = re.compile(r"function[\s\w$]*+\(([^()]*+)\)")
 _ASSIGNMENT = re.compile(rf"(?<![\w$.])({_NAME})(\+?)=(?![=>])(?=({_EXPRESSION}))")
 _STRING = re.compile(r'"(\d+)"')

@@ -33,7 +33,7 @@ _HTML_START = re.compile(
     r"\s*<(?:!doctype|!--|\?xml[^>]*>\s*<(?:!doctype|html)|(?:html|head|body|meta|title|h\d|[uod]l|li|table|div|p|a)[\s>])",
     re.I,
 )
-_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
+_JSON_STRING = re.compile(r'"(?>(?:[^"\\]++|\\.)*)"')
 _PLACE = re.compile(r"^(\d+) ")  # Of a table's column, before its heading.
 _NOT_SPACE = re.compile(r"\S")
 _WHOLE_LINE = "\n"  # In place of a column's name, for a line that is read whatever the columns are.

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _UNKNOWN_TYPES = ("unknown/unknown", "application/unknown")
-_VALUE = re.compile(r'(?:[^,"]|"(?:[^"\\]|\\.)*+"?)++')
+_VALUE = re.compile(r'(?>(?:[^,"]++|"(?>(?:[^"\\]++|\\.)*)"?)+)')
 _TYPE = re.compile(r"\s*+([\w!#$%&'*+.^`|~-]++/[\w!#$%&'*+.^`|~-]++)(?:[\s;(]|$)", re.ASCII)
 _CHARSET = re.compile(r"""[;\s]charset\s*=\s*["']?([\w.:-]+)""", re.ASCII)
 _HTML_START = re.compile(

@@ -3,8 +3,6 @@
 import io
 import re
 
-from warcio.bufferedreaders import ChunkedDataReader
-
 from crawler.storage import content_encoding
 from crawler.storage.capture import INCOMPLETE, NOT_HTML, NOTE_PREFIX, Capture
 from crawler.storage.media_type import may_be_html
@@ -13,7 +11,7 @@ MAX_BODY_BYTES = 16 << 20  # Decoded.
 
 # Interim answers, such as 103 Early Hints, may come first.
 _HEAD = re.compile(
-    rb"(?:\s*HTTP/[\d.]+ +1\d\d.*?\n\r?\n(?=\s*HTTP/))*+\s*(HTTP/[\d.]+ +(\d{3}).*?)(?:\r?\n\r?\n|\Z)",
+    rb"(?>(?:\s*HTTP/[\d.]+ +1\d\d.*?\n\r?\n(?=\s*HTTP/))*)\s*(HTTP/[\d.]+ +(\d{3}).*?)(?:\r?\n\r?\n|\Z)",
     re.DOTALL,
 )
 _LAST_CHUNK = re.compile(rb"(?:\A|\n)0+[ \t]*(?:;[^\n]*)?(?:\r?\n|\Z)")
@@ -67,6 +65,8 @@ def supply_head(capture: Capture) -> None:
 def _decode(capture: Capture) -> str:
     body, is_short = capture.body, _is_short(capture)
     if "chunked" in (capture.header("Transfer-Encoding") or "").lower():
+        from warcio.bufferedreaders import ChunkedDataReader  # It is slow to load, and few builds need it.
+
         body = ChunkedDataReader(io.BytesIO(body)).read()
         has_chunks = body != capture.body  # Some archives join them and keep the header.
         is_short = has_chunks and not _LAST_CHUNK.search(capture.body[-_TRAILER_BYTES:])
