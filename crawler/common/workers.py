@@ -6,7 +6,6 @@ kernel kills a worker that passes the deadline. Its task then runs again in a ne
 one step raises `OverLimitError` at once. Tasks must be deterministic, and safe to run twice.
 """
 
-import gc
 import io
 import mmap
 import os
@@ -28,6 +27,7 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 from crawler.common.errors import YongyaiError
+from crawler.common.process import set_up
 
 STEP_CPU_S = 5.0  # Processor time, so a busy or sleeping machine gives the same result.
 STEP_BYTES = 256 << 20
@@ -258,7 +258,7 @@ def _serve(connection_descriptor: int, shared_descriptor: int, nicer: int) -> No
     connection: Connection[Any, Any] = Connection(connection_descriptor)
     _limits.watch(_step_number(shared_descriptor))
     os.nice(max(nicer - os.nice(0), 0))
-    gc.set_threshold(50_000)  # Tasks make many objects and few cycles.
+    set_up()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:

@@ -13,8 +13,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from warcio.statusandheaders import StatusAndHeadersParser
-
 from crawler.storage import members
 from crawler.storage.capture import INCOMPLETE, NO_DATE, NOT_HTML, REDIRECTS, TOO_LARGE, TOO_SLOW, Capture
 from crawler.storage.webbase import Damage, Record
@@ -29,7 +27,6 @@ _BLOCK_BYTES = http_message.MAX_BODY_BYTES + (1 << 20)  # What follows in a larg
 _STORED_BLOCK_BYTES = 1 << 16
 _EMPTY_LINE = re.compile(rb"\n\r?\n")
 _RECORD_END = re.compile(rb"\r?\n\r?\n|[\r\n]*(?:WARC/|\Z)")
-_HEADERS = StatusAndHeadersParser([], verify=False)
 _EXTRACT = "a {} file holds extracts, not pages; build from the WARC file that it was made from"
 
 
@@ -152,7 +149,9 @@ def _take_record(text: _Text) -> tuple[Any, bytes]:
     text.drop(len(head))
     if following or not empty_line:
         raise ValueError("a cut WARC header")
-    headers = _HEADERS.parse(io.BytesIO(head))
+    from warcio.statusandheaders import StatusAndHeadersParser  # It is slow to load, and few builds need it.
+
+    headers = StatusAndHeadersParser([], verify=False).parse(io.BytesIO(head))
     length = headers.get_header("Content-Length", "")
     if not re.fullmatch("[0-9]{1,18}", length):
         raise ValueError("a WARC record without a length")

@@ -1,12 +1,12 @@
 """The `yongyai` command. Results go to stdout; progress and errors go to stderr."""
 
 import errno
-import gc
 import io
 import os
 import signal
 import sys
 
+from crawler.common import process
 from crawler.common.errors import UsageError, YongyaiError
 from yongyai.work.console import say
 
@@ -25,7 +25,7 @@ _ADVICE = {
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    gc.set_threshold(50_000)  # At the default of 700, collections take a tenth of a busy event loop's time.
+    process.set_up()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin, and nothing here needs them.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
