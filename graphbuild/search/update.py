@@ -42,7 +42,6 @@ class Indexed(NamedTuple):
     pages: int  # With their text.
     read: int  # Those that no earlier index had.
     unread: int
-    has_text: bool
 
 
 def update_index(workspace: Path, settings: BuildSettings, progress: Progress) -> Indexed | None:
@@ -148,4 +147,4 @@ def _write(
         files={name: file for name, file in described.items() if not name.endswith(".lock")},
     )
     write_json(folder / STATE, state)
-    return Indexed(int((outcomes == Outcome.READ).sum()), read, unread, has_text)
+    return Indexed(int((outcomes == Outcome.READ).sum()), read, unread)

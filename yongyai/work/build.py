@@ -68,7 +68,7 @@ def index(workspace: Path, settings: BuildSettings, console: Console) -> None:
         indexed = update_index(workspace, settings, show_stage)
     if indexed:
         text = f"the text of {count(indexed.pages, 'page')} ({indexed.read:,} read anew)"
-        what = f"titles, anchors and {text}" if indexed.has_text else "titles and anchors"
+        what = f"titles, anchors and {text}" if indexed.pages else "titles and anchors"
         unread = f" {count(indexed.unread, 'page')} could not be read." if indexed.unread else ""
         console.report(f"Indexed {what} in {time.monotonic() - started:,.1f} s.{unread}")
 
