@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --system-certs --link-mode copy --python $(BIN)/python
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 # Homebrew keeps Berkeley DB 5 off the compiler's path.
@@ -25,13 +26,17 @@ lint: setup
 
 # Three processes keep two cores busy, since many tests wait. Files start in the order of tests/conftest.py.
 # Bytecode is kept even where the environment says not to, or each subprocess would compile it again.
+# The tests sync thousands of small files, so those are kept in memory where there is room.
+IN_MEMORY = $(shell grep -s ' /dev/shm ' /proc/mounts | grep -qv noexec \
+	&& df -Pk /dev/shm | awk '$$4 + 0 > 4000000 { print "TMPDIR=/dev/shm" }')
 pytest: setup
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+	$(IN_MEMORY) OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+		$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-# `search_speed`, `questions` and `research` ask the graphs that earlier ones leave.
+# `search_speed`, `questions`, `research` and `explorer` ask the graphs that earlier ones leave.
 BENCHMARKS := crawl_speed crawl_polite crawl_frontier crawl_focused crawl_night crawl_strain script_links aliases two_years \
 	topics shapes build_large build_speed build_again build_cluster compression pagerank \
-	entities search_quality search_index search_speed questions research serve_speed serve_live
+	entities search_quality search_index search_speed questions research explorer serve_speed serve_live
 
 # Needs Debian with nginx, libnginx-mod-http-echo, wrk and iproute2, 60 GB of disk, and an idle machine for
 # two hours.
@@ -46,17 +51,16 @@ lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --group bench --constraint requirements-dev.txt --universal --python-version 3.11 \
 		--quiet --no-header --no-annotate --output-file requirements-bench.txt
 
-.venv/installed: pyproject.toml requirements-dev.txt | berkeley-db $(BIN)/pip
+.venv/installed: pyproject.toml requirements-dev.txt | berkeley-db $(BIN)/uv
 	@echo "Installing yongyai and the packages pinned in requirements-dev.txt into .venv"
-	$(BIN)/pip install --quiet --no-compile --requirement requirements-dev.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
-	@# On all cores, where pip would use one, and without the libraries' own tests.
+	$(INSTALL) --requirement requirements-dev.txt --editable .
+	@# On all cores, and without the libraries' own tests.
 	-$(BIN)/python -m compileall -qq -j0 -x /tests/ .venv/lib crawler graphbuild api yongyai
 	@touch $@
 	@echo "Ready: $(BIN)/yongyai"
 
 .venv/bench-installed: requirements-bench.txt .venv/installed
-	$(BIN)/pip install --quiet --requirement requirements-bench.txt
+	$(INSTALL) --requirement requirements-bench.txt
 	@touch $@
 
 $(BIN)/uv: | $(BIN)/pip

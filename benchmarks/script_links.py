@@ -6,7 +6,7 @@ link to any other host is neither requested nor judged.
 
 import argparse
 import os
-import tarfile
+import shutil
 from pathlib import Path
 from unittest.mock import patch
 from urllib.parse import quote
@@ -77,8 +77,7 @@ def main() -> None:
         parser.error("set YONGYAI_TEST_DATA to the folder that holds thai-sites.tar.xz")
 
     with scratch() as folder:
-        with tarfile.open(Path(os.environ["YONGYAI_TEST_DATA"], "thai-sites.tar.xz")) as archive:
-            archive.extractall(folder, filter="data")
+        shutil.unpack_archive(Path(os.environ["YONGYAI_TEST_DATA"], "thai-sites.tar.xz"), folder)
         # Many have no home page, so every page is a seed. Then no script goes unread.
         pages = sorted(f"http://{quote(str(file.relative_to(folder)))}" for file in folder.rglob("*.htm*"))
         rows = {"Thai sites": _measure(_thai_web(folder), pages, verbose=options.verbose)}

@@ -1,6 +1,6 @@
 import gc
 import os
-import tarfile
+import shutil
 from contextlib import closing
 from pathlib import Path
 
@@ -13,12 +13,15 @@ from tests.support.web import Web
 # These start first, so that no core is left to finish one of them alone.
 LONG_FILES = (
     "tests/crawler/test_recovery.py",
+    "tests/crawler/test_refresh_faults.py",
     "tests/crawler/test_conformance.py",
     "tests/test_end_to_end.py",
+    "tests/explorer/test_in_a_browser.py",
     "tests/api/test_commands.py",
     "tests/crawler/test_direct.py",
     "tests/test_wheel.py",
     "tests/test_week.py",
+    "tests/upkeep/test_faults.py",
     "tests/graphbuild/test_compress.py",
     "tests/graphbuild/test_pagerank.py",
     "tests/graphbuild/test_cluster.py",
@@ -73,8 +76,7 @@ def test_data():
 def thai_sites(test_data, tmp_path_factory):
     """Real Thai sites as `HOST/path`. Serve them with `web.route("*", static_sites(thai_sites))`."""
     folder = tmp_path_factory.mktemp("thai-sites")
-    with tarfile.open(test_data / "thai-sites.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    shutil.unpack_archive(test_data / "thai-sites.tar.xz", folder)
     return folder
 
 

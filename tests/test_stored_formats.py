@@ -4,7 +4,6 @@ import json
 import shlex
 import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -44,8 +43,7 @@ EDGES = {
 @pytest.fixture
 def workspace(tmp_path):
     fixtures = Path(__file__).parent / "fixtures/format-1"
-    with tarfile.open(fixtures / "workspace.tar.xz") as archive:
-        archive.extractall(tmp_path / "data", filter="data")
+    shutil.unpack_archive(fixtures / "workspace.tar.xz", tmp_path / "data")
     shutil.copy(fixtures / "crawl.json", tmp_path / "data")
     return tmp_path / "data"
 
@@ -116,8 +114,7 @@ def test_a_choice_of_format_1_is_kept_but_not_its_old_default(tmp_path, stored, 
 
 
 def test_format_2_has_its_aliases_its_visits_its_journal_and_its_choices(tmp_path):
-    with tarfile.open(Path(__file__).parent / "fixtures/format-2/workspace.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).parent / "fixtures/format-2/workspace.tar.xz", tmp_path)
     expected = EDGES - {REDIRECT} | {("http://c.test/", HOME)}
     for graph in Graph.open(tmp_path), Graph.open(tmp_path, build(tmp_path).name):
         assert edges(graph) == expected

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import sys
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from tests.upkeep.studies import SECRETS, Study, article
 from yongyai import YongyaiError
 
 _CHANGES = "os.rename", "os.remove", "os.truncate", "os.symlink", "sqlite3.connect"
+_DRAFT = re.compile(r"\.build-|/search/\.\w+/")  # Within a snapshot or an index that is not yet published.
 _watchers = []
 sys.addaudithook(lambda event, arguments: _watchers and _watchers[0](event, arguments))
 
@@ -30,7 +32,7 @@ def before_each_change(workspace, react):
             if is_write or event in _CHANGES
             else []
         )
-        if any(path.startswith(str(workspace)) and ".build-" not in path for path in paths):
+        if any(path.startswith(str(workspace)) and not _DRAFT.search(path) for path in paths):
             _watchers.clear()
             react()
             _watchers.append(watch)
@@ -83,7 +85,7 @@ def test_a_kill_at_any_step_loses_nothing(study, job, web, tmp_path):
         state = frozenset(
             (p, p.stat().st_size)
             for p in study.folder.rglob("*")
-            if "sqlite-" not in p.name and p.exists() and ".build-" not in str(p)
+            if "sqlite-" not in p.name and p.exists() and not _DRAFT.search(str(p))
         )
         if state not in copies:
             copies[state] = shutil.copytree(study.folder, tmp_path / f"killed-{next(numbers)}", symlinks=True)

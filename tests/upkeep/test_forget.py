@@ -1,5 +1,4 @@
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -87,8 +86,7 @@ def test_a_graph_of_imported_data_is_made_again_without_its_inputs(web, tmp_path
 
 
 def test_snapshots_of_the_first_release_keep_their_own_rules(web, tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "fixtures/format-1/workspace.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures/format-1/workspace.tar.xz", tmp_path)
     study = Study(tmp_path, web)
     before = study.edges("plain")
     topic = study.node("a.test")[0].topic
