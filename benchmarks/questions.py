@@ -18,7 +18,6 @@ from benchmarks.folders import DATA, scratch
 from benchmarks.measure import YONGYAI, measure
 from benchmarks.serving import serving
 from benchmarks.table import print_table
-from crawler.common import urls
 from graphbuild import Graph
 
 FORMATS = "tsv", "parquet", "jsonl", "mtx", "graphml", "haveliwala"
@@ -91,14 +90,9 @@ def exports(graph: Graph) -> Timings:
 
 def routes(graph: Graph) -> Timings:
     """The first request of each kind, and the same again."""
-    hub, _ = subjects(graph)
     paths = {name: f"/api/v1/{query}?{urlencode(given)}" for name, (query, given) in questions(graph).items()}
     others = "/api/v1/graphs", "/api/v1/graphs/current/manifest.json", "/api/v1/openapi.json", "/metrics"
-    paths |= {path: path for path in (*others, "/", "/structure", "/search?q=news")}
-    paths |= {
-        "/page": f"/page?{urlencode({'url': hub})}",
-        "/host": f"/host?{urlencode({'url': urls.host(hub)})}",
-    }
+    paths |= {path: path for path in others}
     forget_results(graph)
     with serving(YONGYAI, "serve", "-d", graph.workspace) as base:
         token = (graph.workspace / "token").read_text().strip()

@@ -27,7 +27,7 @@ from crawler.loop import allocator
 from crawler.loop.pipeline import Pipeline
 from crawler.loop.recovery import recover
 from crawler.loop.state import CrawlState
-from crawler.progress import Ending, Leftover, Progress
+from crawler.progress import Activity, Ending, Leftover, Progress
 from crawler.reasons import Code, words
 from crawler.seeds.lists import Listed
 from crawler.settings import COVERAGE, CrawlSettings
@@ -37,6 +37,12 @@ from crawler.topic.focus import Scorer
 _COMMIT_S = 2.0  # A longer time would lose nothing in a crash: it only lengthens the replay.
 _REVIEW_S = 3600
 _BUILD_BYTES = 1.0  # Of disk that a build needs, for each byte of the repository.
+_ACTIVITIES = {
+    "checking": "checking the repository",
+    "crawling": "crawling",
+    "no_network": "waiting for the network",
+    "disk_short": "paused until the disk has room for a build; free some space, or lower --min-free",
+}
 
 
 class Crawl:
@@ -62,7 +68,7 @@ class Crawl:
         self._wake = asyncio.Event()
         self._stopping: Ending | None = None
         self._ended: Ending | None = None
-        self._obstacle = ""  # What keeps all requests back, if anything.
+        self._obstacle: Activity | None = None  # What keeps all requests back, if anything.
         self._disk_is_short = self._is_retry = False
         self._is_recovered = False  # Until then, nothing may be appended to a site's file.
         self._commit_at = self._review_at = 0.0
@@ -129,7 +135,8 @@ class Crawl:
         progress = self._state.progress()
         since, pages_then = self._history[0]
         progress.rate = (progress.new_pages - pages_then) / max(time.monotonic() - since, 1e-3)
-        progress.state, progress.ended = self._ended or self._activity(), self._ended
+        self._note_activity(progress)
+        progress.state, progress.ended = self._ended or progress.state, self._ended
         return progress
 
     async def run(self) -> Progress:
@@ -183,7 +190,7 @@ class Crawl:
         (self._journal.note_if_changed if self._is_retry else self._journal.note)(event)
 
     async def _recover(self) -> None:
-        self._obstacle = "checking the repository"
+        self._obstacle = "checking"
         await self._apply_changes()
         async with aclosing(recover(self._workspace, self._state, self._pipeline)) as steps:
             async for _ in steps:
@@ -194,7 +201,7 @@ class Crawl:
                 self._is_recovered = True
         if self._is_recovered:
             await self._pipeline.write_visits(self._state, all_of_them=True)
-        self._obstacle = ""
+        self._obstacle = None
 
     async def _loop(self) -> Ending:
         while True:
@@ -235,18 +242,15 @@ class Crawl:
         held_back = self._obstacle or self._disk_is_short
         return not held_back and self._unfinished < self._fetcher.concurrency and self._has_budget()
 
-    def _activity(self) -> str:
-        if self._disk_is_short:
-            return "paused until the disk has room for a build; free some space, or lower --min-free"
+    def _note_activity(self, progress: Progress) -> None:
+        progress.activity = "disk_short" if self._disk_is_short else self._obstacle or "crawling"
+        progress.state = _ACTIVITIES[progress.activity]
         opens_at, site = self._state.next_alarm()
-        if (
-            site
-            and not self._unfinished
-            and (wait_s := opens_at - time.monotonic()) > max(self._settings.delay, 1)
-        ):
+        wait_s = opens_at - time.monotonic()
+        if site and not (self._disk_is_short or self._unfinished) and wait_s > max(self._settings.delay, 1):
+            progress.activity, progress.waits_for, progress.waits_because = "waiting", site.name, site.trouble
             cause = words(site.trouble) or "its Crawl-delay, or a slow answer"
-            return f"waiting {wait_s:.0f} s for {site.name} ({cause})"
-        return self._obstacle or "crawling"
+            progress.state = f"waiting {wait_s:.0f} s for {site.name} ({cause})"
 
     async def _sleep(self) -> None:
         until = min(self._state.next_alarm()[0], self._commit_at) if self._has_room() else self._commit_at
@@ -292,10 +296,10 @@ class Crawl:
                 records, _ = await self._pipeline.read_back(urls.site(url), offset, 1)
                 self._changes.append(partial(state.record_reread, task, records[0][0] if records else None))
         if isinstance(answer, Failure) and answer.reason == Code.OUTAGE and not self._obstacle:
-            self._obstacle = "waiting for the network"
+            self._obstacle = "no_network"
             if not await self._fetcher.wait_for_network():
                 self._stopping = "offline"
-            self._obstacle = ""
+            self._obstacle = None
 
     async def _commit_if_due(self) -> None:
         if time.monotonic() >= self._commit_at:

@@ -10,6 +10,7 @@ from crawler.frontier.queues import State
 from crawler.reasons import Code, Reason, words
 
 Ending = Literal["finished", "budget", "stopped", "offline"]
+Activity = Literal["checking", "crawling", "waiting", "no_network", "disk_short"]
 Outcome = Literal["failed", "dead end", "skipped", "parked", "queued", "fetched", "never seen"]
 
 _WRONG_GUESSES = Code.NO_SITEMAP, Code.OTHER_SPELLING  # Nobody asked for these, so they are no news.
@@ -26,7 +27,7 @@ class Progress(msgspec.Struct):
     rate: float  # Answers a second, of late.
     counts: dict[str, int]  # All of `failed`, `skipped` and `remarks`.
     parked: dict[str, int]  # URLs that stay queued on sites which are set aside, by reason.
-    state: str
+    state: str  # Its ending or its activity, in words.
     ended: Ending | None
     new_redirects: int = 0  # These two are among `new_pages`.
     new_errors: int = 0
@@ -37,6 +38,9 @@ class Progress(msgspec.Struct):
     missed: int = 0  # Stored pages that the last round of refreshing could not get.
     lapsed: int = 0  # Of those, the ones that were missed before too, and so give no more links.
     unreached: int = 0  # Stored URLs that it has left queued, since their sites or our network were down.
+    activity: Activity = "crawling"  # While it runs.
+    waits_for: str = ""  # The site, while it is `waiting`.
+    waits_because: Reason = ""  # That site's trouble, if any.
 
 
 class Leftover(msgspec.Struct):

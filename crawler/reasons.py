@@ -4,6 +4,7 @@ A *reason* is a code, which may be followed by a colon and a detail: `too_deep`,
 `robots_txt:no_answer_in_time`. Logic and the database go by reasons. `words` is only for showing one.
 """
 
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Self
 
@@ -109,18 +110,18 @@ class Code(StrEnum):
     REREAD = "reread", "to be read again"  # From the repository: for a new depth, or to compare it.
 
 
-_BY_VALUE = {code.value: code for code in Code}
+WORDINGS = {code.value: code.wording for code in Code}
 
 
-def words(reason: Reason) -> str:
+def words(reason: Reason, wordings: Mapping[str, str] = WORDINGS) -> str:
     """Word a reason. A detail that is no code stands as it is.
 
     >>> words("robots_txt:status:503"), words("")
     ('robots.txt: HTTP 503', '')
     """
     head, _, detail = reason.partition(":")
-    if (code := _BY_VALUE.get(head)) is None:
+    if (wording := wordings.get(head)) is None:
         return reason
-    if "{}" in code.wording:
-        return code.wording.format(words(detail))
-    return f"{code.wording}: {words(detail)}" if detail else code.wording
+    if "{}" in wording:
+        return wording.format(words(detail, wordings))
+    return f"{wording}: {words(detail, wordings)}" if detail else wording

@@ -20,6 +20,8 @@ Within = Annotated[
     str | None,
     Meta(description="Only `*.ac.th`, a host, `host/path/*`, `seeds`, or a tag such as `type=public`."),
 ]
+External = Annotated[bool, Meta(description="Only those from other domains.")]
+Fetched = Annotated[bool, Meta(description="Leave out what was linked to, but neither fetched nor listed.")]
 
 _SCHEME = re.compile(r"\W*https?:", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ happen here. A question about the crawl is the same, but takes the workspace in 
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, get_args
@@ -64,10 +64,20 @@ class Answer:
     rows: Rows[Any]
     start: int
     stop: int
+    block_rows: int | None = None  # In place of BLOCK_ROWS.
 
     def blocks(self) -> Iterator[Sequence[msgspec.Struct]]:
-        for start in range(self.start, self.stop, BLOCK_ROWS):
-            yield self.rows.read(start, min(BLOCK_ROWS, self.stop - start))
+        size = self.block_rows or BLOCK_ROWS
+        for start in range(self.start, self.stop, size):
+            yield self.rows.read(start, min(size, self.stop - start))
+
+    def listed(self) -> list[Any]:
+        return [row for block in self.blocks() for row in block]
+
+    def detached(self) -> "Answer":
+        """With its rows made, so that it costs nothing to read and no longer holds its graph open."""
+        rows, first = self.listed(), self.start
+        return replace(self, rows=replace(self.rows, read=lambda at, limit: rows[at - first :][:limit]))
 
 
 class Question:
@@ -112,13 +122,13 @@ class Question:
         """Whether the answer for these parameters may take over a few milliseconds."""
         return self._slow(given) if callable(self._slow) else self._slow
 
-    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
-        """Choose what to read. The work that is returned may be done on any thread."""
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct, start: int = 0) -> Callable[[], Answer]:
+        """Choose what to read, from the row `start`. Any thread may do the work that is returned."""
         *own, limit = msgspec.structs.astuple(given)
 
         def answer() -> Answer:
             rows = self._function(snapshots.workspace, *own)
-            return Answer(None, None, rows, 0, min(limit or rows.total, rows.total))
+            return Answer(None, None, rows, start, min(start + (limit or rows.total), rows.total))
 
         return answer
 
@@ -133,13 +143,13 @@ class Query(Question):
         """Return what identifies the question in a cursor, and the function that puts it to a graph."""
         return (self.name, own), lambda graph: self._function(graph, *own)
 
-    def prepare(self, snapshots: Snapshots, given: msgspec.Struct) -> Callable[[], Answer]:
+    def prepare(self, snapshots: Snapshots, given: msgspec.Struct, start: int = 0) -> Callable[[], Answer]:
         *own, name, limit, cursor = msgspec.structs.astuple(given)
         question, ask = self._bind(snapshots, own)
         if cursor:
             graph, start = cursors.resume(cursor, question, snapshots, name)
         else:
-            graph, start = snapshots.get(name), 0
+            graph = snapshots.get(name)
 
         def answer() -> Answer:
             try:

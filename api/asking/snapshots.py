@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -45,7 +46,7 @@ class Snapshots:
         """One `stat` a call notices a new build at once."""
         key, now = name or CURRENT, time.monotonic()
         kept = self._kept.get(key)
-        if kept is None or kept.identity != self._identity(key):
+        if kept is None or kept.identity != self.identity(key):
             return None
         if now >= kept.checked_at + RECHECK_S:
             if kept.graph.is_stale():
@@ -57,7 +58,7 @@ class Snapshots:
     def close_removed(self) -> None:
         """Let go of snapshots that were deleted or replaced, whose disk space an open map would hold."""
         for key, kept in self._kept.copy().items():
-            if kept.identity != self._identity(key) or not kept.graph.folder.exists():
+            if kept.identity != self.identity(key) or not kept.graph.folder.exists():
                 self._kept.pop(key, None)
 
     def _open(self, name: str | None) -> Graph:
@@ -65,14 +66,14 @@ class Snapshots:
         self._kept.pop(key, None)
         # If `forget` or a build swaps the folder meanwhile, neither the graph nor an error can be trusted.
         while True:
-            identity = self._identity(key)
+            identity = self.identity(key)
             try:
                 graph = self._load(name)
             except (YongyaiError, OSError, ValueError, TypeError):
-                if self._identity(key) == identity:
+                if self.identity(key) == identity:
                     raise
             else:
-                if self._identity(key) == identity:
+                if self.identity(key) == identity:
                     break
         now = time.monotonic()
         self._kept[key] = _Kept(graph, identity, now, now)
@@ -81,9 +82,10 @@ class Snapshots:
             self._kept.pop(unused, None)
         return graph
 
-    def _identity(self, name: str) -> object:
+    def identity(self, name: str | None) -> Hashable:
+        """What tells a snapshot from a later one of the same name."""
         try:
-            folder = os.stat(f"{self._graphs}/{name}")  # noqa: PTH116 - pathlib takes five times as long
+            folder = os.stat(f"{self._graphs}/{name or CURRENT}")  # noqa: PTH116 - pathlib takes five times as long
         except (OSError, ValueError):
             return None
         return folder.st_ino, folder.st_mtime_ns

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from math import ceil, log10, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from api.queries.structure import Degree
 from crawler.common import urls
 from graphbuild.snapshot.graph import Link
 from graphbuild.snapshot.groups import GroupLink
 
-_LETTER_WIDTH = 6.6
+_LETTER_WIDTH = 7
 _ROW_HEIGHT = 34
 
 
@@ -34,8 +34,8 @@ class DegreePlot:
 
     def __init__(self, degrees: Sequence[Degree]) -> None:
         rows = [row for row in degrees if row.degree]
-        self.x = LogAxis(max((row.degree for row in rows), default=1), 52, 424)
-        self.y = LogAxis(max((max(row.in_count, row.out_count) for row in rows), default=1), 316, 14)
+        self.x = LogAxis(max((row.degree for row in rows), default=1), 46, 324)
+        self.y = LogAxis(max((max(row.in_count, row.out_count) for row in rows), default=1), 256, 14)
         self.ins = self._points([(row.degree, row.in_count) for row in rows])
         self.outs = self._points([(row.degree, row.out_count) for row in rows])
 
@@ -44,7 +44,7 @@ class DegreePlot:
 
 
 class Neighbour(NamedTuple):
-    url: str
+    url: str  # Or an entity's name.
     label: str
     y: int  # from the node in the middle
     radius: float
@@ -58,26 +58,36 @@ class Neighbourhood:
     ) -> None:
         self.width, self.height = width, _ROW_HEIGHT * (max(len(sources), len(targets)) + 1)
         self.label_width = round(width * 0.34)
-        self._origin = urls.origin(url) if "/" in url else ""
+        self._origin = urls.origin(url) if "://" in url else ""
         self._best = max((link.pagerank for link in (*sources, *targets)), default=0) or 1
         self.sources, self.targets = self._column(sources), self._column(targets)
 
     def _column(self, links: Sequence[Link | GroupLink]) -> list[Neighbour]:
         top = -_ROW_HEIGHT * (len(links) - 1) // 2
         return [
-            Neighbour(link.url, self._label(link.url), top + _ROW_HEIGHT * row, self._radius(link.pagerank))
+            Neighbour(
+                getattr(link, "name", link.url),
+                self._label(link),
+                top + _ROW_HEIGHT * row,
+                self._radius(link.pagerank),
+            )
             for row, link in enumerate(links)
         ]
 
     def _radius(self, pagerank: float) -> float:
         return round(2.5 + 5.5 * sqrt(pagerank / self._best), 1)
 
-    def _label(self, url: str) -> str:
+    def _label(self, link: Link | GroupLink) -> str:
         """A page of the node's own site goes by its path."""
-        label, letters = short_name(url).removeprefix("www."), int(self.label_width / _LETTER_WIDTH)
-        if self._origin and url.startswith(self._origin + "/") and "/" in label:
+        label, letters = name_of(link).removeprefix("www."), int(self.label_width / _LETTER_WIDTH)
+        if self._origin and link.url.startswith(self._origin + "/") and "/" in label:
             label = label[label.index("/") :]
         return label if len(label) <= letters else label[: letters - 1] + "…"
+
+
+def name_of(row: Any) -> str:
+    """Of the node that a row of any level stands for."""
+    return getattr(row, "name", "") or short_name(row.url)
 
 
 def short_name(url: str) -> str:
@@ -86,5 +96,5 @@ def short_name(url: str) -> str:
     >>> short_name("https://a.test/"), short_name("http://a.test/%E0%B8%81/"), short_name("a.test")
     ('a.test', 'a.test/ก/', 'a.test')
     """
-    site, _, path = urls.readable(url if "/" in url else f"http://{url}/").split("/", 2)[2].partition("/")
+    site, _, path = urls.readable(url if "://" in url else f"http://{url}/").split("/", 2)[2].partition("/")
     return f"{site}/{path}" if path else site

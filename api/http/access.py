@@ -34,10 +34,12 @@ class Access:
             for text in settings.allow_origin
         }
         self.root = ""  # The public path under which all routes lie.
+        self.public_origin: str | None = None
         if settings.public_url is not None:
             url = _web_url(settings.public_url, "--public-url")
             self._names.add(str(url.raw_host))
-            self._origins.add(str(url.origin()))
+            self.public_origin = str(url.origin())
+            self._origins.add(self.public_origin)
             self.root = url.raw_path.rstrip("/")
 
     def admit(self, request: web.BaseRequest) -> str | None:
@@ -75,13 +77,19 @@ def token(workspace: Path) -> str:
     return secret
 
 
-def authorize(request: web.BaseRequest, workspace: Path) -> None:
-    scheme, _, given = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+def secret_of(workspace: Path) -> bytes:
+    """Its token, or nothing if it has none and can get none."""
     secret = b""
     with suppress(OSError):
         secret = (workspace / TOKEN_FILE).read_bytes().strip()
     with suppress(OSError):
         secret = secret or token(workspace).encode()
+    return secret
+
+
+def authorize(request: web.BaseRequest, workspace: Path) -> None:
+    scheme, _, given = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
+    secret = secret_of(workspace)
     matches = secret and hmac.compare_digest(given.strip().encode(errors="replace"), secret)
     if not (matches and scheme.lower() == "bearer"):
         raise HttpError(

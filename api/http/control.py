@@ -8,9 +8,7 @@ from msgspec import Meta, Struct
 from api.asking.lookup import addresses
 from api.asking.query import MAX_LIMIT
 from api.live.service import Service
-from crawler.common import urls
 from crawler.common.errors import UsageError
-from crawler.fetch import guard
 from crawler.seeds.mentions import as_seed
 
 
@@ -32,12 +30,11 @@ class Command(NamedTuple):
 
 def _add_seeds(service: Service, texts: list[str]) -> None:
     seeds = [as_seed(text) or addresses(text)[0] for text in texts]  # The second explains a bad one.
-    for seed in seeds:
-        if not service.plan.crawl.allow_private and guard.is_private(urls.host(seed)):
-            raise UsageError(
-                f"{seed[:200]} is a private address, so no seed was added; "
-                "leave it out, or start the server with --allow-private"
-            )
+    if private := service.private_among(seeds):
+        raise UsageError(
+            f"{private[0][:200]} is a private address, so no seed was added; "
+            "leave it out, or start the server with --allow-private"
+        )
     service.add_seeds(seeds)
 
 
@@ -45,5 +42,6 @@ COMMANDS = {
     "seeds": Command("Add seeds to the crawl: all of them, or none if one is refused.", _add_seeds, NewSeeds),
     "pause": Command("Pause the crawl.", Service.pause),
     "resume": Command("Resume the crawl.", Service.resume),
+    "refresh": Command("Revisit the stored pages.", Service.refresh),
     "build": Command("Build a snapshot that stays.", Service.request_build),
 }

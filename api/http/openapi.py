@@ -9,7 +9,7 @@ from api.asking.columns import named_kind
 from api.asking.formats import ErrorBody
 from api.asking.query import MAX_LIMIT, Question
 from api.http.control import COMMANDS, Command
-from api.http.questions import PRIVATE, QUESTIONS
+from api.http.questions import PRIVATE, QUESTIONS, STYLES
 from api.live.service import ServiceState
 
 Json = dict[str, Any]
@@ -29,6 +29,12 @@ def document(root: str) -> Json:
     state = {"application/json": references[ServiceState]}
     paths = {
         **{PREFIX + name: _question(question, references) for name, question in QUESTIONS.items()},
+        **{
+            f"{PREFIX}{name}.{style}": {"get": _all_rows(question, references, style)}
+            for name, question in QUESTIONS.items()
+            for style in STYLES
+            if name not in PRIVATE
+        },
         PREFIX + "graphs/{graph}/{file}": {"get": _download()},
         PREFIX + "service": {
             "get": _operation("service", "What the service is doing.", state) | _NEEDS_TOKEN
@@ -77,6 +83,16 @@ def _question(question: Question, references: dict[Any, Json]) -> Json:
         "get": operation | {"parameters": parameters},
         "post": operation | {"operationId": f"post_{question.name}", "requestBody": _body(values)},
     }
+
+
+def _all_rows(question: Question, references: dict[Any, Json], style: str) -> Json:
+    paged: Json = _question(question, references)["get"]
+    content = {
+        kind: each["schema"] for kind, each in paged["responses"]["200"]["content"].items() if style in kind
+    }
+    parameters = [each for each in paged["parameters"] if each["name"] not in ("limit", "cursor", "format")]
+    summary = f"Every row of `{question.name}`, streamed."
+    return _operation(f"{question.name}_{style}", summary, content) | {"parameters": parameters}
 
 
 def _kinds(question: Question) -> list[type[msgspec.Struct]]:

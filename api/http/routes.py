@@ -5,20 +5,23 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import cached_property, partial
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import msgspec
 from aiohttp import web
 
-from api.explorer import views
+from api.explorer import routes as explorer
+from api.explorer.owner import Owner
+from api.explorer.screen import Site
+from api.explorer.watch import Watch
 from api.http import metrics, openapi
-from api.http.access import PREFLIGHT, Access, authorize, token
+from api.http.access import PREFLIGHT, Access, authorize, secret_of, token
 from api.http.clients import Clients
 from api.http.control import COMMANDS, Command
 from api.http.downloads import download
-from api.http.errors import INERT, JSON, HttpError, public
+from api.http.errors import INERT, JSON, HttpError, internal, public
 from api.http.openapi import PREFIX
-from api.http.questions import PRIVATE, QUESTIONS, Answerer
+from api.http.questions import PRIVATE, QUESTIONS, STYLES, Answerer
 from api.http.requests import request_values
 from api.live.service import Service
 from api.settings import ServeSettings
@@ -45,17 +48,27 @@ class Routes:
             Route(name, partial(self._answerer.respond, question), ("GET", "HEAD", "POST"), name in PRIVATE)
             for name, question in QUESTIONS.items()
         ]
+        routes += [
+            Route(f"{name}.{style}", partial(self._answerer.stream, question, style), ("GET",))
+            for name, question in QUESTIONS.items()
+            for style in STYLES
+            if name not in PRIVATE
+        ]
         routes += [Route(name, partial(self._obey, each), ("POST",), True) for name, each in COMMANDS.items()]
         routes += [Route("service", self._state, private=True), Route("openapi.json", self._describe)]
         self._routes = {PREFIX + route.name: route for route in routes}
         self._routes |= {"/healthz": Route("healthz", _health), "/metrics": Route("metrics", self._measure)}
-        self._files, self._pages = Route("download", self._download), Route("other", self._explore)
+        owner = Owner(partial(secret_of, service.workspace), self._access.root, self._access.public_origin)
+        self._site = Site(service, self._access.root, self._answerer.ask, owner, Watch(service))
+        self._pages = Route("other", self._explore, ("GET", "HEAD", "POST"))
+        self._files, self._unknown = Route("download", self._download), Route("other", self._no_route, ())
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         started, origin = perf_counter(), None
         if (route := self._routes.get(request.path)) is None:
             request = self._below_root(request)
-            fallback = self._files if request.path.startswith(_FILES) else self._pages
+            fallback = self._unknown if request.path.startswith("/api/") else self._pages
+            fallback = self._files if request.path.startswith(_FILES) else fallback
             route = self._routes.get(request.path, fallback)
         try:
             origin = self._access.admit(request)
@@ -65,10 +78,14 @@ class Routes:
                 response = await route.respond(request)
             elif request.method == "OPTIONS" and origin:
                 response = web.Response(status=204, headers=PREFLIGHT)
+            elif route is self._unknown:
+                response = await route.respond(request)
             else:
-                raise self._no_route(request) if route is self._pages else _wrong_method(request, route)
+                raise _wrong_method(request, route)
         except YongyaiError as error:
-            response = public(error, self._service.snapshots.workspace).response()
+            shown = public(error, self._service.snapshots.workspace)
+            is_a_visit = route is self._pages and shown.code == "forbidden"
+            response = explorer.refusal(request, self._site, shown) if is_a_visit else shown.response()
         if origin:
             response.headers["Access-Control-Allow-Origin"] = origin
             response.headers["Access-Control-Expose-Headers"] = "*"
@@ -86,15 +103,15 @@ class Routes:
         path = url.raw_path.removeprefix(root) or "/"
         return request.clone(rel_url=url.with_path(path, encoded=True, keep_query=True))
 
-    async def _explore(self, request: web.BaseRequest) -> web.StreamResponse:
-        if not request.path.startswith("/api/"):
-            page = await views.handle(request, self._service, self._access.root, self._answerer.ask)
-            if page is not None:
-                return page
-        raise self._no_route(request)
+    async def _explore(self, request: web.BaseRequest) -> web.Response:
+        try:
+            return await explorer.handle(request, self._site)
+        except Exception as error:  # A visitor gets a page even for a bug.
+            return explorer.refusal(request, self._site, internal(error))
 
-    def _no_route(self, request: web.BaseRequest) -> NotFoundError:
-        return NotFoundError(f"there is no such route; {suggest(request.path, self._routes)}")
+    async def _no_route(self, request: web.BaseRequest) -> NoReturn:
+        paged = [path for path in self._routes if not path.endswith(STYLES)]
+        raise NotFoundError(f"there is no such route; {suggest(request.path, paged)}")
 
     async def _download(self, request: web.BaseRequest) -> web.StreamResponse:
         name, _, file = request.path.removeprefix(_FILES).partition("/")

@@ -12,7 +12,7 @@ from crawler.common.threads import on_own_thread
 T = TypeVar("T")
 
 MAX_RUNNING = 3
-MAX_WAITING = 16  # Of each kind.
+MAX_WAITING = 64  # Of each kind.
 MAX_WAIT_S = 10
 MAX_RUN_S = 60
 

@@ -5,6 +5,7 @@ import gc
 import logging
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 import msgspec
 
@@ -13,8 +14,11 @@ from api.live.clock import BackOff, RefreshClock
 from api.live.rebuilds import Rebuilds
 from api.workspace.demo_mark import refuse_demo
 from api.workspace.plan import TICK_S, Plan, watch
+from api.workspace.remembered import Flags, stored_flags
+from crawler.common import urls
 from crawler.common.errors import YongyaiError
 from crawler.crawl import Crawl
+from crawler.fetch import guard
 from crawler.progress import Leftover, Progress
 
 FIRST_RETRY_S = 60.0  # After a crawl has failed, or has left a site parked.
@@ -38,8 +42,11 @@ class ServiceState(msgspec.Struct):
 class Service:
     """It crawls only once it is given seeds or told to resume. `run` acts on the commands."""
 
-    def __init__(self, plan: Plan, refresh_every_s: float | None = None) -> None:
-        self.plan, self.workspace = plan, plan.workspace
+    def __init__(self, plan: Plan, refresh_every_s: float | None = None, *, is_demo: bool = False) -> None:
+        """The demo's own service crawls through the sample web, and so may use the demo's workspace."""
+        self._is_demo = is_demo
+        self._plan, self.workspace = plan, plan.workspace
+        self._flags_seen = self._stored_flags()
         # An absolute path, so that the server can find it in error messages and hide it.
         self.snapshots = Snapshots(plan.workspace.resolve())
         self._refresh_every_s = refresh_every_s
@@ -52,14 +59,27 @@ class Service:
         self._in_round = False  # What the last run left belongs to a round.
         self._has_finished = False  # Some run has come to its end.
         self._parked_sites = 0
-        self._paused = self._stopping = False
+        self._paused = self._stopping = self._is_opening = False
+        self.is_working = False  # It has the workspace for a crawl, or is trying to take it.
         self._crawl: Crawl | None = None
         self._progress: Progress | None = None
         self._fetched = 0  # Pages, by the runs that have ended.
         self._error = ""
 
+    @property
+    def plan(self) -> Plan:
+        """It follows a crawl that another program has run meanwhile, so as to keep its scope and proxy."""
+        if not self._crawl and (flags := self._stored_flags()) not in (self._flags_seen, None):
+            self._plan, self._flags_seen = self._plan.afresh(), flags
+        return self._plan
+
+    def _stored_flags(self) -> Flags | None:
+        with suppress(YongyaiError, OSError):
+            return stored_flags(self.workspace)
+        return None
+
     def add_seeds(self, addresses: Sequence[str]) -> None:
-        refuse_demo(self.workspace)
+        self.check_may_crawl()
         self._seeds += addresses
         self._crawl_now()
         if self._crawl:
@@ -70,9 +90,35 @@ class Service:
         self._stop_crawl()
 
     def resume(self) -> None:
-        refuse_demo(self.workspace)
+        self.check_may_crawl()
         self._paused = False
         self._crawl_now()
+
+    def refresh(self) -> None:
+        self.resume()
+        self._owes_round = True
+
+    def change_settings(self, **changes: object) -> None:
+        """As if these flags had been given. A run that is under way starts again with them."""
+        crawl = msgspec.structs.replace(self.plan.crawl, **changes)
+        if crawl != self.plan.crawl:
+            self._plan = msgspec.structs.replace(self.plan, crawl=crawl, given={**self.plan.given, **changes})
+            if self._crawl:
+                self._crawl_now()
+                self._stop_crawl()
+
+    def private_among(self, seeds: Sequence[str]) -> list[str]:
+        """Those that this service may not fetch."""
+        return [] if self.plan.crawl.allow_private else [s for s in seeds if guard.is_private(urls.host(s))]
+
+    def check_may_crawl(self) -> None:
+        if not self._is_demo:
+            refuse_demo(self.workspace)
+
+    @property
+    def is_starting(self) -> bool:
+        """A run has been asked for, and has not yet begun."""
+        return not self._paused and (self._crawl_at == 0 or self._is_opening) and self._crawl is None
 
     def request_build(self) -> None:
         self._rebuilds.request()
@@ -132,6 +178,7 @@ class Service:
             log.error("%d seeds could not be saved; give them again.", len(self._seeds))
 
     async def _try_crawl(self) -> None:
+        self._is_opening = self.is_working = True
         try:
             await self._crawl_once()
         except Exception as error:  # Even after a bug, queries must go on.
@@ -140,6 +187,7 @@ class Service:
                 log.error("The crawl stopped: %s", error, exc_info=is_bug)
             self._error = str(error)
             self._wait(self._back_off.next_s())
+        self._is_opening = self.is_working = False
         gc.collect()  # A crawl's state is large and has cycles, and an idle server would hardly ever collect.
 
     async def _crawl_once(self) -> None:
@@ -147,12 +195,13 @@ class Service:
         in_round = self._in_round = owes_round or (is_retry and self._in_round)
         self._crawl_at = None
         async with self.plan.open(refresh=in_round) as crawl:
+            self._flags_seen = self._stored_flags()
             # A second round would count a page as missed twice, so one that failed is gone on with.
             if is_retry or (owes_round and (await crawl.leftover()).round_reached_nothing):
                 crawl.only_retry()
             given = len(self._seeds)
             crawl.add_seeds(self._seeds)
-            self._crawl = crawl
+            self._crawl, self._is_opening = crawl, False
             try:
                 progress = await watch(crawl, lambda: self._steer_crawl(owes_round))
             finally:

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from api.asking.query import Rows
 from api.monitoring.advice import advice_for
+from api.monitoring.phase import phase_of
 from crawler.common.dates import moment
 from crawler.common.urls import readable, readable_name
 from crawler.frontier.sites import Site
@@ -27,6 +28,8 @@ _ENDINGS = {
     "budget": "the page budget is spent; a larger --max-pages goes on",
     "offline": "the network was down for longer than --max-outage; the same crawl command resumes it",
     "stopped": "stopped; the same crawl command resumes it",
+    "incomplete": "the last round is not complete; `yongyai crawl` tries again the sites that were down",
+    "broken_off": "killed or broken off; the same crawl command resumes it",
 }
 
 
@@ -54,10 +57,7 @@ def _crawl(report: Report, _: int | None) -> Iterator[Fact]:
     if report.running:
         yield Fact("crawl", "running", detail=progress.state if progress and not ended else "starting")
     else:
-        how = _ENDINGS[ended] if ended else "killed or broken off; the same crawl command resumes it"
-        if progress and progress.unreached and ended == "finished":
-            how = "the last round is not complete; `yongyai crawl` tries again the sites that were down"
-        yield Fact("crawl", "not running", detail=how)
+        yield Fact("crawl", "not running", detail=_ENDINGS[phase_of(report)])
     if progress:
         yield Fact("crawl", "as of", detail=moment(report.saved_at))
         yield Fact("crawl", "pages", progress.good_pages, "stored, redirects included")

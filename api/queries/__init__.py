@@ -6,6 +6,7 @@ from api.queries.context import context
 from api.queries.diff import diff
 from api.queries.gaps import broken, discover
 from api.queries.links import anchors, backlinks, outlinks
+from api.queries.maps import between, map
 from api.queries.nodes import node, pagerank, stats
 from api.queries.path import path
 from api.queries.referrers import referrers
@@ -32,6 +33,8 @@ QUERIES = {
         Query(context, slow=True),
         Query(path, default_limit=MAX_LIMIT, slow=True),
         Query(communities, slow=True),
+        Query(map, slow=True),
+        Query(between, slow=True),
         Query(similar, slow=True),
         Query(spam, slow=True),
         Query(broken, slow=True),

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta, Struct
 
-from api.asking.lookup import Url, find
+from api.asking.lookup import External, Url, find
 from api.asking.query import Rows
 from crawler.common import urls
 from crawler.common.errors import NotFoundError
+from graphbuild.analysis.external import is_external
 from graphbuild.snapshot.graph import Graph
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def context(
     graph: Graph,
     url: Url,
     source: Annotated[str | None, Meta(description="One linking page, if not all of them.")] = None,
+    external: External = False,
 ) -> Rows[Context]:
     """The text around the links to a page, best-ranked linking page first."""
     target = find(graph, url)
@@ -41,19 +43,33 @@ def context(
         names = urls.readable(graph.url(only)), urls.readable(graph.url(target))
         raise NotFoundError("{} does not link to {}; `backlinks` lists the pages that do".format(*names))
 
+    among = is_external(graph, "page", target) if external and only is None else None
+
     def sources(offset: int, limit: int) -> list[int]:
         if only is not None:
             return [only][offset : offset + limit]
-        return [link.id for link in graph.backlink_rows(target, offset, limit)]
+        return [link.id for link in graph.backlink_rows(target, offset, limit, among)]
 
     def read(offset: int, limit: int) -> list[Context]:
         ids = sources(offset, limit)
-        tasks = (ids[first : first + _TASK_ROWS] for first in range(0, len(ids), _TASK_ROWS))
-        return [row for task in tasks for row in _worker().submit(_rows, graph.folder, target, task).result()]
+        texts = around(graph, [(id, target) for id in ids])
+        return [
+            Context(
+                id, graph.url(id), graph.scores.item(id), before, graph.link(id, target).anchor, after, note
+            )
+            for id, (before, after, note) in zip(ids, texts, strict=True)
+        ]
 
     for id in sources(0, 1):
         _check_stored(graph, id)
-    return Rows(graph.in_degree(target) if only is None else 1, read)
+    total = graph.in_degree(target) if among is None else int(among.sum())
+    return Rows(total if only is None else 1, read)
+
+
+def around(graph: Graph, edges: list[tuple[int, int]]) -> list[tuple[str, str, str]]:
+    """For each pair of source and target: the text before the link, that after it, and why there is none."""
+    tasks = (edges[first : first + _TASK_ROWS] for first in range(0, len(edges), _TASK_ROWS))
+    return [row for task in tasks for row in _worker().submit(_surroundings, graph.folder, task).result()]
 
 
 def _check_stored(graph: Graph, id: int) -> None:
@@ -64,14 +80,10 @@ def _check_stored(graph: Graph, id: int) -> None:
         )
 
 
-def _rows(snapshot: Path, target: int, sources: list[int]) -> list[Context]:
+def _surroundings(snapshot: Path, edges: list[tuple[int, int]]) -> list[tuple[str, str, str]]:
     from graphbuild.analysis.context import surroundings  # Only the worker needs the parser.
 
-    graph = Graph(snapshot)
-    return [
-        Context(id, graph.url(id), graph.scores.item(id), before, graph.link(id, target).anchor, after, note)
-        for id, (before, after, note) in zip(sources, surroundings(graph, target, sources), strict=True)
-    ]
+    return surroundings(Graph(snapshot), edges)
 
 
 @cache

@@ -1,11 +1,8 @@
 """Questions about a node's links."""
 
 from functools import partial
-from typing import Annotated
 
-from msgspec import Meta
-
-from api.asking.lookup import AtLevel, Url, find
+from api.asking.lookup import AtLevel, External, Url, find
 from api.asking.query import Rows
 from graphbuild.analysis.external import is_external
 from graphbuild.analysis.referrers import Referrers
@@ -24,7 +21,7 @@ def backlinks(
     graph: Graph,
     url: Url,
     level: AtLevel = "page",
-    external: Annotated[bool, Meta(description="Only those from other domains.")] = False,
+    external: External = False,
 ) -> Rows[Link | GroupLink]:
     """Who links to a page or a site, best-ranked first."""
     nodes = graph.level(level)

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from api.asking.lookup import find, is_a_name
 from api.asking.query import Rows
+from api.queries.context import around
 from crawler.common import urls
 from crawler.common.errors import UsageError
 from crawler.entities.prefixes import Prefix
@@ -28,6 +29,12 @@ class Referrer(Struct):
     confirmed: str | None
 
 
+class ReferrerInContext(Referrer):
+    before: str
+    after: str
+    note: str  # Why there is no text, if so.
+
+
 def referrers(
     graph: Graph,
     url: Site,
@@ -35,7 +42,8 @@ def referrers(
         str | None, Meta(description="Only the links from this site, of the same level.")
     ] = None,
     level: AtSiteLevel = None,
-) -> Rows[Referrer]:
+    context: Annotated[bool, Meta(description="Also read the text around each link.")] = False,
+) -> Rows[Referrer | ReferrerInContext]:
     """Every link from outside into any page of a host, a domain or an entity."""
     sites = graph.sites(level) if level else _level_meant(graph, url)
     if source and not level and sites.find(source) is None:
@@ -53,15 +61,16 @@ def referrers(
     )
 
     def read(offset: int, limit: int) -> list[Referrer]:
-        links = (
-            (source, graph.link(source, target)) for source, target, _ in found.read(offset, limit).tolist()
-        )
-        return [
-            Referrer(graph.url(id), link.url, link.anchor, link.nofollow, link.confirmed)
-            for id, link in links
-        ]
+        edges = [(source, target) for source, target, _ in found.read(offset, limit).tolist()]
+        links = ((graph.url(source), graph.link(source, target)) for source, target in edges)
+        rows = [(source, link.url, link.anchor, link.nofollow, link.confirmed) for source, link in links]
+        if context:
+            return [
+                ReferrerInContext(*row, *text) for row, text in zip(rows, around(graph, edges), strict=True)
+            ]
+        return [Referrer(*row) for row in rows]
 
-    return Rows(found.total, read)
+    return Rows(found.total, read, (ReferrerInContext if context else Referrer,))
 
 
 def _level_meant(graph: Graph, text: str) -> GroupGraph:

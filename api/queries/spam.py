@@ -21,7 +21,7 @@ Trusted = Annotated[
     Meta(
         min_length=1,
         max_length=100_000,
-        description="Hosts or patterns such as `*.ac.th`. On the command line, also files of hosts.",
+        description="Hosts, patterns such as `*.ac.th`, or `seeds`. In a command, also files of hosts.",
     ),
 ]
 
@@ -69,11 +69,12 @@ def _trusted_hosts(graph: Graph, patterns: list[str]) -> tuple[Array, str]:
     unknown = []
     for pattern in dict.fromkeys(patterns):
         try:
-            (ids,) = matching(graph, pattern, "host")
+            ranges = matching(graph, pattern, "host")
         except NotFoundError:
-            ids = range(0)
-        mask[ids.start : ids.stop] = True
-        if not ids:
+            ranges = []
+        for ids in ranges:
+            mask[ids.start : ids.stop] = True
+        if not any(ranges):
             unknown.append(pattern[:100])
     names = ", ".join(unknown[:NAMED_UNKNOWN]) + (", …" if unknown[NAMED_UNKNOWN:] else "")
     if not mask.any():

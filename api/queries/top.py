@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from api.asking.lookup import AtLevel, Within
+from api.asking.lookup import AtLevel, Fetched, Within
 from api.asking.query import Rows
 from crawler.common.errors import UsageError
 from graphbuild.analysis.centrality import harmonic, hits
@@ -74,9 +74,7 @@ def top(
     by: Annotated[Order, Meta(description="What to order by.")] = "pagerank",
     level: AtLevel = "page",
     within: Within = None,
-    fetched: Annotated[
-        bool, Meta(description="Leave out what was linked to, but neither fetched nor listed.")
-    ] = True,
+    fetched: Fetched = True,
     per_host: PerHost | None = None,
 ) -> Rows[Leader]:
     """The leading pages, hosts, domains or entities."""

@@ -27,6 +27,7 @@ class Plan(Struct, frozen=True):
     given: Mapping[str, Any] = {}  # The flags that were typed now, or are remembered.
     settings_file: Path | None = None
     new_topic: Topic | None = None  # Its example URLs are the seeds of a crawl that names no others.
+    typed: Mapping[str, Any] | None = None
 
     @classmethod
     def of(cls, workspace: Path, typed: Mapping[str, Any], announce: Announce) -> Self:
@@ -37,7 +38,14 @@ class Plan(Struct, frozen=True):
         # A topic that is only remembered adds no seeds.
         if crawl.topic and ("topic" in typed or "topic" not in given):
             topic = Topic.load(Path(crawl.topic).resolve())
-        return cls(workspace, crawl, build, given, settings.path, topic)
+        return cls(workspace, crawl, build, given, settings.path, topic, typed)
+
+    def afresh(self) -> Self:
+        """As if its command were typed again now, without seeds."""
+        if self.typed is None:
+            return self
+        typed = {name: value for name, value in self.typed.items() if name != "seeds"}
+        return self.of(self.workspace, typed, lambda _heading, _flags: None)
 
     @asynccontextmanager
     async def open(self, **changes: object) -> AsyncIterator[Crawl]:

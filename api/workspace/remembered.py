@@ -28,12 +28,16 @@ class _CrawlFile(msgspec.Struct):
     flags: Flags
 
 
+def stored_flags(workspace: Path) -> Flags:
+    path, remedy = workspace / FILE, "delete it and repeat the flags"
+    return read_json(path, _CrawlFile, remedy, FORMAT).flags if path.exists() else {}
+
+
 def with_earlier_flags(
     typed: Mapping[str, Any], workspace: Path, announce: Announce, *, crawls: bool = True
 ) -> dict[str, Any]:
     """Add the last crawl's route to the web. A crawl with no new seeds or topic gets its coverage too."""
-    path, remedy = workspace / FILE, "delete it and repeat the flags"
-    flags = read_json(path, _CrawlFile, remedy, FORMAT).flags if path.exists() else {}
+    flags = stored_flags(workspace)
     missing = {name: flags[name] for name in _ROUTE + _COVERAGE if name in flags and name not in typed}
     if typed.get("topic") == "":
         missing.pop("strategy", None)

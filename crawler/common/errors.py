@@ -19,6 +19,10 @@ class NotFoundError(YongyaiError):
     code = "not_found"
 
 
+class NoEntitiesError(NotFoundError):
+    """A snapshot has no entity level."""
+
+
 class FormatError(YongyaiError):
     """A stored file is damaged, or newer than this release."""
 

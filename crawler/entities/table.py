@@ -23,6 +23,10 @@ FILE = "entities.csv"
 _GUARD = re.compile(r"^'(?=\s*[-=+@])")  # See `spreadsheet_text`.
 
 
+class ClashError(FormatError):
+    rows: Sequence[Listed] = ()  # They have different names, and claim one prefix.
+
+
 def read_entities(path: Path) -> tuple[list[Entity], list[Rejected]]:
     """Rows with one name are one entity. Two entities that claim one prefix are an error."""
     if not path.is_file():
@@ -32,7 +36,9 @@ def read_entities(path: Path) -> tuple[list[Entity], list[Rejected]]:
     for row in rows:
         first = claims.setdefault(prefix := Prefix.of(row.url), row)
         if _key(first) != _key(row):
-            raise FormatError(f"{path}: {_conflict(first, row, prefix)}; give them one name, or longer URLs")
+            error = ClashError(f"{path}: {_conflict(first, row, prefix)}; give them one name, or longer URLs")
+            error.rows = first, row
+            raise error
     return _grouped(rows), rejected
 
 
@@ -93,6 +99,19 @@ def rows_in(workspace: Path) -> list[Listed]:
     return _read(workspace / FILE).rows if (workspace / FILE).exists() else []
 
 
+def read_cells(workspace: Path) -> list[list[str]]:
+    """The table for an editor: its headings, and then its rows."""
+    table = _read(workspace / FILE) if (workspace / FILE).exists() else Seeds([], [])
+    return _lines(table.rows, table.unfinished)
+
+
+def write_cells(workspace: Path, lines: list[list[str]]) -> None:
+    """Replace the table, unless a build would refuse the new one."""
+    with replacing(workspace / FILE) as draft:
+        _write_lines(draft, lines)
+        read_entities(draft)
+
+
 def _read(path: Path) -> Seeds:
     """Each row has a name, and the URL of its prefix."""
     table = read_list(path.read_bytes(), str(path), may_be_empty=True)
@@ -107,13 +126,23 @@ def _read(path: Path) -> Seeds:
 
 
 def _write(path: Path, rows: list[Listed], unfinished: Sequence[Listed]) -> None:
+    with replacing(path) as draft:
+        _write_lines(draft, _lines(rows, unfinished))
+
+
+def _lines(rows: list[Listed], unfinished: Sequence[Listed]) -> list[list[str]]:
     """A row that lacks a URL is kept, since its user may mean to finish it."""
     cells = [(row, urls.readable(row.url)) for row in rows] + [(row, row.url) for row in unfinished]
     tags = list(dict.fromkeys(name for row, _ in cells for name in row.tags))
-    lines = [["name", "url", *tags]]
-    lines += [[row.name, url, *(row.tags.get(name, "") for name in tags)] for row, url in cells]
+    return [
+        ["name", "url", *tags],
+        *([row.name, url, *(row.tags.get(name, "") for name in tags)] for row, url in cells),
+    ]
+
+
+def _write_lines(path: Path, lines: list[list[str]]) -> None:
     # Without the byte order mark, Excel reads the file in the machine's legacy encoding.
-    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows(map(spreadsheet_text, line) for line in lines)
 
 

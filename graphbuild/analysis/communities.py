@@ -22,7 +22,7 @@ class Communities:
             self.labels = _labels(sites)
         else:
             self.labels = np.full(sites.num_nodes, -1, np.int32)
-            self.labels[within] = _louvain(among(sites, within))
+            self.labels[within] = louvain(among(sites, within))
         self.sizes = np.bincount(self.labels[self.labels >= 0])
         self._starts = np.cumsum(self.sizes) - self.sizes
         ranked = sites.ranking[self.labels[sites.ranking] >= 0]
@@ -50,11 +50,12 @@ def site_anchor(graph: Graph, sites: GroupGraph, id: int) -> str:
 @keep_last(4)
 def _labels(hosts: GroupGraph) -> Array:
     return np.array(
-        once(hosts, ("communities", SEED), lambda: {"labels": _louvain(hosts.to_scipy())})["labels"]
+        once(hosts, ("communities", SEED), lambda: {"labels": louvain(hosts.to_scipy())})["labels"]
     )
 
 
-def _louvain(links: Any) -> Array:
+def louvain(links: Any) -> Array:
+    """The community of each node of a sparse matrix, which this may change."""
     if not links.nnz:
         return np.arange(links.shape[0], dtype=np.int32)
     from scipy.sparse import csr_matrix
@@ -66,8 +67,8 @@ def _louvain(links: Any) -> Array:
         from sknetwork.clustering import Louvain
     except ImportError:  # It has no wheel from Python 3.14.
         return _slow_louvain(matrix)
-    louvain = Louvain(shuffle_nodes=True, random_state=SEED, return_probs=False, return_aggregate=False)
-    return np.asarray(louvain.fit_predict(matrix), np.int32)
+    method = Louvain(shuffle_nodes=True, random_state=SEED, return_probs=False, return_aggregate=False)
+    return np.asarray(method.fit_predict(matrix), np.int32)
 
 
 def _slow_louvain(matrix: Any) -> Array:

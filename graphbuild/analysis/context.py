@@ -12,9 +12,9 @@ WIDTH = 120  # Characters on either side.
 Surroundings = tuple[str, str, str]  # The text before, the text after, and why there is none if so.
 
 
-def surroundings(graph: Graph, target: int, sources: list[int]) -> list[Surroundings]:
+def surroundings(graph: Graph, edges: list[tuple[int, int]]) -> list[Surroundings]:
     archive = Archive(graph)
-    return [_of_edge(graph, archive, source, target) for source in sources]
+    return [_of_edge(graph, archive, source, target) for source, target in edges]
 
 
 def _of_edge(graph: Graph, archive: Archive, source: int, target: int) -> Surroundings:

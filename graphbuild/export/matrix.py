@@ -1,40 +1,32 @@
 """Who links to whom, as a table for a paper."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from crawler.common.errors import UsageError
-from crawler.common.text import spreadsheet_text
+from graphbuild.analysis.matrix import START, matrix_lines
 from graphbuild.export.tables import Tables
 from graphbuild.storage.columns import Array
 
 MAX_NODES = 16_000  # A spreadsheet has 16,384 columns.
-CORNER = "from \\ to"
 
 
 def matrix(tables: Tables, path: Path) -> None:
     """A row for each source and a column for each target, with the page edges between them."""
     if (n := tables.num_nodes) > MAX_NODES:
         raise UsageError(f"a matrix of {n:,} nodes fits no spreadsheet; give --within seeds, or --top")
-    names = [spreadsheet_text(tables.level.label(id)) for ids in tables.batches() for id in ids.tolist()]
+    names = [tables.level.label(id) for ids in tables.batches() for id in ids.tolist()]
     none = np.empty((0, 3), np.int64)
     edges = np.concatenate([none, *map(_with_weights, tables.pairs())])
-    bounds = edges[:, 0].searchsorted(np.arange(n + 1))
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow([CORNER, *names])
-        for source, name in enumerate(names):
-            counts, own = np.zeros(n, np.int64), edges[bounds[source] : bounds[source + 1]]
-            counts[own[:, 1]] = own[:, 2]
-            rows.writerow([name, *counts.tolist()])
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(matrix_lines(names, edges))
 
 
 def is_a_matrix(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(64).startswith(f"\ufeff{CORNER},".encode())
+        return file.read(64).startswith(START.encode())
 
 
 def _with_weights(pairs: pa.Table) -> Array:

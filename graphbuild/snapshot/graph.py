@@ -12,7 +12,7 @@ from berkeleydb import db
 
 from crawler.common import urls
 from crawler.common.dates import moment
-from crawler.common.errors import FormatError, NotFoundError, UsageError
+from crawler.common.errors import FormatError, NoEntitiesError, UsageError
 from crawler.seeds.outcomes import Seed
 from crawler.storage.capture import NO_DATE
 from graphbuild.snapshot import integrity
@@ -132,7 +132,7 @@ class Graph(Level[Node, Link]):
     @cached_property
     def entities(self) -> EntityGraph:
         if "entity" not in self.manifest.levels:
-            raise NotFoundError(
+            raise NoEntitiesError(
                 f"graph {self.name} was built before there were entities; run `yongyai build`"
             )
         return EntityGraph(self.folder, self.manifest, self.aliases)

@@ -100,7 +100,7 @@ def test_warc_files_and_link_lists_are_read_back(tmp_path):
 def test_a_search_that_is_cut_short_says_so(graph, monkeypatch):
     monkeypatch.setattr(archive, "SEARCH_BYTES", 1)
     merged, direct = surroundings(
-        graph, graph.id(TARGET), [graph.id("s.test/merged"), graph.id("s.test/direct")]
+        graph, [(graph.id(source), graph.id(TARGET)) for source in ("s.test/merged", "s.test/direct")]
     )
     assert "reached its limit" in merged[2]
     assert direct == ("ก่อน0", "หลัง0", "")

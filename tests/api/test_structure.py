@@ -99,7 +99,9 @@ async def test_the_explorer_and_the_command_draw_one_figure(api, workspace, tmp_
     run(["structure", "-d", str(workspace), "--svg", str(tmp_path / "figure.svg")])
     figure = (tmp_path / "figure.svg").read_text()
     assert "Tendrils" in ElementTree.fromstring(figure).itertext()
-    assert figure in await view("structure")
+    shown = await view("structure")
+    assert all(f">{text}<" in shown for text in ElementTree.fromstring(figure).itertext() if text[-1:] == "%")
+    assert figure.count("<circle") + 3 == shown.count("<circle")  # The page also has its logo.
     assert "แกนกลาง" in await view("structure", lang="th", level="host", all="true")
     assert 'href="/structure"' in await view("")
     with pytest.raises(UsageError, match="folder that exists"):

@@ -1,7 +1,7 @@
 """The crawl's database: its older format, its errors, and where it may lie."""
 
+import shutil
 import sqlite3
-import tarfile
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -11,7 +11,7 @@ import pytest
 from api.monitoring.status import status
 from api.monitoring.why import why
 from crawler.frontier import database
-from crawler.reasons import Code, words
+from crawler.reasons import WORDINGS, Code, words
 from crawler.report import reading
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -31,8 +31,7 @@ https: robots.txt: HTTP 503|found nearer to a seed""".replace("\n", "|").split("
 
 
 def unpack(version, workspace):
-    with tarfile.open(FIXTURES / f"format-{version}/workspace.tar.xz") as archive:
-        archive.extractall(workspace, filter="data")
+    shutil.unpack_archive(FIXTURES / f"format-{version}/workspace.tar.xz", workspace)
     return closing(sqlite3.connect(database.path_in(workspace)))
 
 
@@ -79,7 +78,7 @@ def test_format_2_is_read_and_resumed(web, crawl):
 
 def test_rewording_a_reason_changes_nothing_else(web, crawl, monkeypatch):
     for code in Code:
-        monkeypatch.setattr(code, "wording", "reworded")
+        monkeypatch.setitem(WORDINGS, code.value, "reworded")
     web.links(A, "/gone", "http://sites.google.com/view/other")
     crawl(A, "http://sites.google.com/view/ours", scope="seeds")
     [gone] = why(crawl.workspace, f"{A}gone").read(0, 1)

@@ -226,6 +226,14 @@ def _add_structure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--svg", type=Path, metavar="FILE", help="Also save a figure.")
 
 
+def _add_map(parser: argparse.ArgumentParser) -> None:
+    _add_query(parser, QUESTIONS["map"])
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="Also draw the map.")
+    parser.add_argument(
+        "--colour", "--color", metavar="TAG", help="Colour entities by a tag, not by community."
+    )
+
+
 def _add_formats(parser: argparse.ArgumentParser) -> None:
     add = partial(parser.add_mutually_exclusive_group().add_argument, dest="format", action="store_const")
     add("--json", const="json", help="Print JSON, shaped as over HTTP.")
@@ -258,4 +266,5 @@ _COMMANDS: dict[str, tuple[str, Callable[[argparse.ArgumentParser], None]]] = {
     "topic": ("Train a topic for a focused crawl, score pages by it, or evaluate it.", _add_topic),
     **{name: (query.description, partial(_add_query, query=query)) for name, query in QUESTIONS.items()},
     "structure": (QUESTIONS["structure"].description, _add_structure),
+    "map": (QUESTIONS["map"].description, _add_map),
 }

@@ -1,4 +1,4 @@
-"""A question as a command. Three can do more here than over HTTP, having files and a terminal at hand."""
+"""A question as a command. A few can do more here than over HTTP, having files and a terminal at hand."""
 
 import os
 import sys
@@ -11,6 +11,7 @@ from api.asking.columns import Getter
 from api.asking.query import Answer
 from api.monitoring.page import StoredPage
 from api.questions import QUESTIONS
+from api.values import suggest
 from crawler.common import urls
 from crawler.common.errors import UsageError
 from crawler.common.text import printable
@@ -23,13 +24,21 @@ def ask(name: str, workspace: Path, given: dict[str, Any]) -> None:
     style, figure = values.pop("format", "table"), values.pop("svg", None)
     if figure:
         check_figure_path(figure)
-    if figure and "within" in values:
+    colour = values.pop("colour", None)
+    if colour and not figure:
+        raise UsageError("--colour is for the drawing; give --svg FILE too")
+    if figure and name == "structure" and "within" in values:
         raise UsageError("the figure is of a whole level; leave out --svg or --within")
     if "trusted" in values:
         values["trusted"] = list(_trusted_hosts(values["trusted"]))
     answer = QUESTIONS[name].answer_in(workspace, values)
     if figure:
-        save_figure(figure, _draw_structure(answer, workspace, values))
+        drawn = (
+            _draw_map(answer, workspace, values, colour)
+            if name == "map"
+            else _draw_structure(answer, workspace, values)
+        )
+        save_figure(figure, drawn)
     if name == "page" and style == "table":
         _show_page(*answer.rows.read(0, 1))
         return
@@ -55,11 +64,29 @@ def print_answer(answer: Answer, columns: Mapping[str, Getter], style: str) -> N
 
 
 def _draw_structure(answer: Answer, workspace: Path, values: dict[str, Any]) -> str:
+    from api.explorer.language import counted
     from api.explorer.rendering import draw_structure
 
     degrees = QUESTIONS["degrees"].answer_in(workspace, {**values, "graph": answer.graph}).rows
     [row] = answer.rows.read(0, 1)
-    return draw_structure(row, degrees.read(0, degrees.total), values.get("level", "page"), "en")
+    nodes = counted(values.get("level", "page"), is_all=bool(values.get("all")))
+    return draw_structure(row, degrees.read(0, degrees.total), nodes, "en")
+
+
+def _draw_map(answer: Answer, workspace: Path, values: dict[str, Any], tag: str | None) -> str:
+    from api.explorer.map_drawing import MAX_EDGES, MapDrawing
+    from api.explorer.rendering import draw_map
+
+    if tag and tag not in answer.rows.tags:
+        advice = (
+            suggest(tag, answer.rows.tags)
+            if answer.rows.tags
+            else "only entities have tags, from entities.csv"
+        )
+        raise UsageError(f"there is no tag {tag[:80]!r} to colour by; {advice}")
+    asked = {**values, "graph": answer.graph, "limit": MAX_EDGES, "cursor": None}
+    edges = QUESTIONS["between"].answer_in(workspace, asked).listed()
+    return draw_map(MapDrawing(answer.rows.read(0, answer.rows.total), edges, tag), tag, "en")
 
 
 def _show_page(page: StoredPage) -> None:

@@ -13,10 +13,13 @@ from urllib.parse import urlsplit
 import uvloop
 
 from api.asking.snapshots import NoGraphError
+from api.explorer.owner import sign_in_key
+from api.http.access import secret_of
 from api.http.openapi import PREFIX
 from api.http.server import listening
 from api.live.service import Service
 from api.settings import ServeSettings, Settings
+from api.workspace.demo_mark import refuse_demo
 from api.workspace.plan import Plan
 from crawler.common.errors import UsageError
 from crawler.seeds.lists import Seeds
@@ -31,24 +34,39 @@ def serve_command(workspace: Path, typed: Mapping[str, Any]) -> None:
     plan = Plan.of(workspace, typed, TERMINAL.list_flags)
     own = Settings(typed, workspace).get(ServeSettings)
     every_s = None if own.refresh_every is None else _seconds(own.refresh_every)
-    service = Service(plan, every_s)
+    seeds = None
     if own.seeds or every_s or plan.crawl.refresh or plan.new_topic:
         seeds = load_seeds(own.seeds, TERMINAL, plan.new_topic)
-        service.add_seeds(seeds.urls)
+        refuse_demo(workspace)
         uvloop.run(_check_crawl(plan, seeds))
-    serve(service, own)
+    service = Service(plan, every_s)
+    if seeds is not None:
+        service.add_seeds(seeds.urls)
+    run_stoppable(partial(serve, service, own))
 
 
-def serve(service: Service, settings: ServeSettings) -> None:
+async def serve(service: Service, settings: ServeSettings, on_stop: OnStop) -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("api").setLevel(logging.INFO)
     try:
         subject = f"graph {service.snapshots.get().name}"
-    except NoGraphError as error:
-        say("Waiting for a first build" + ("." if settings.seeds else f": {error}"))
+    except NoGraphError:
+        if settings.seeds:
+            say("Waiting for a first build.")
+        else:
+            say(f"{service.workspace} has no graph yet; -d names another workspace.")
         subject = "nothing yet"
     gc.freeze()  # So that the collection after each crawl need not look through the libraries.
-    run_stoppable(partial(_serve, service, settings, subject))
+    on_stop(service.stop)
+    async with listening(service, settings) as base:
+        print(f"Serving {subject} at {base}", flush=True)
+        say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
+        say(_reach(base, settings.public_url))
+        if secret := secret_of(service.workspace):
+            home = (settings.public_url or base.replace("//0.0.0.0:", "//127.0.0.1:")).strip().rstrip("/")
+            say("To crawl from a browser, sign in within an hour. Keep this link to yourself:")
+            say(f"{home}/signin#{sign_in_key(secret)}")
+        await service.run()
 
 
 async def _check_crawl(plan: Plan, seeds: Seeds) -> None:
@@ -56,15 +74,6 @@ async def _check_crawl(plan: Plan, seeds: Seeds) -> None:
     async with plan.open() as crawl:
         list_entities(crawl, seeds, TERMINAL)
         say(opening(plan))
-
-
-async def _serve(service: Service, settings: ServeSettings, subject: str, on_stop: OnStop) -> None:
-    on_stop(service.stop)
-    async with listening(service, settings) as base:
-        print(f"Serving {subject} at {base}", flush=True)
-        say(f"Open it in a browser, or try: curl '{base}{PREFIX}pagerank?limit=5'    Ctrl-C stops it.")
-        say(_reach(base, settings.public_url))
-        await service.run()
 
 
 def _reach(base: str, public_url: str | None) -> str:

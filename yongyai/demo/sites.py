@@ -27,6 +27,7 @@ ROBOTS = "User-agent: *\nDisallow: /staff/\n"
 class SampleSite(msgspec.Struct):
     host: str
     name: str
+    kind: str
     about: str
     subjects: list[str]
     headline: str
@@ -68,10 +69,10 @@ class SampleWeb(NamedTuple):
 
 
 @asynccontextmanager
-async def sample_web() -> AsyncIterator[SampleWeb]:
+async def sample_web(more: Iterable[SamplePage] = ()) -> AsyncIterator[SampleWeb]:
     """Serve the pages behind a proxy on loopback. The proxy answers by itself and forwards nothing."""
     content = load_content()
-    page_at = {page.url: page for page in pages(content)}
+    page_at = {page.url: page for page in (*pages(content), *more)}
 
     async def answer(request: web.BaseRequest) -> web.Response:
         url = f"http://{request.host}{request.path}"
@@ -111,8 +112,8 @@ def _home(content: Content, site: SampleSite) -> SamplePage:
     friends = [(other.home, other.name) for other in content.sites if other.host in site.friends]
     body = (
         f"<p>{site.about}</p>"
-        + _link_list("หมวดหมู่", sections)
-        + _link_list("เว็บไซต์ที่เกี่ยวข้อง", friends + STALE_LINKS.get(site.host, []))
+        + link_list("หมวดหมู่", sections)
+        + link_list("เว็บไซต์ที่เกี่ยวข้อง", friends + STALE_LINKS.get(site.host, []))
         + '<a href="/staff/" rel="nofollow">สำหรับเจ้าหน้าที่</a>'
     )
     return _page(site, site.home, site.name, body)
@@ -121,7 +122,7 @@ def _home(content: Content, site: SampleSite) -> SamplePage:
 def _section(content: Content, site: SampleSite, subject: str) -> SamplePage:
     name, topics = content.subjects[subject].name, content.subjects[subject].topics
     articles = [(site.article(subject, topic), site.headline.format(topic)) for topic in topics]
-    return _page(site, site.section(subject), f"{name} | {site.name}", _link_list(f"รวมเรื่อง{name}", articles))
+    return _page(site, site.section(subject), f"{name} | {site.name}", link_list(f"รวมเรื่อง{name}", articles))
 
 
 def _article(content: Content, site: SampleSite, subject: str, topic: str) -> SamplePage:
@@ -145,20 +146,23 @@ def _article(content: Content, site: SampleSite, subject: str, topic: str) -> Sa
     return _page(site, url, site.headline.format(topic), "".join(f"<p>{text}</p>\n" for text in paragraphs))
 
 
-def _link_list(heading: str, links: Iterable[tuple[str, str]]) -> str:
+def link_list(heading: str, links: Iterable[tuple[str, str]]) -> str:
     items = "".join(f'<li><a href="{url}">{anchor}</a></li>\n' for url, anchor in links)
     return f"<h2>{heading}</h2>\n<ul>\n{items}</ul>\n"
 
 
 def _page(site: SampleSite, url: str, title: str, body: str) -> SamplePage:
+    return page_of(url, title, f"{body}\n<footer>{site.name}</footer>", site.charset)
+
+
+def page_of(url: str, title: str, body: str, charset: str = "utf-8") -> SamplePage:
     html = f"""<!doctype html>
 <html lang="th">
-<meta charset="{site.charset}">
+<meta charset="{charset}">
 <title>{title}</title>
 <nav><a href="/">หน้าแรก</a></nav>
 <h1>{title}</h1>
 {body}
-<footer>{site.name}</footer>
 </html>
 """
-    return SamplePage(url, site.charset, html.encode(site.charset))
+    return SamplePage(url, charset, html.encode(charset))

@@ -18,9 +18,10 @@ from api.queries.communities import Community, Member, Similar
 from api.queries.context import Context
 from api.queries.diff import Change, Show
 from api.queries.gaps import BrokenLink, Unlisted, Unvisited
+from api.queries.maps import DEFAULT_NODES, Between, Place
 from api.queries.nodes import Found, FoundGroup, Missed, Personalised, Stats
 from api.queries.path import GroupStep, Step
-from api.queries.referrers import Referrer
+from api.queries.referrers import Referrer, ReferrerInContext
 from api.queries.spam import Suspect
 from api.queries.structure import Degree, Structure
 from api.queries.top import Leader, Order
@@ -107,9 +108,10 @@ class Queries:
         *,
         source: str | None = None,
         level: SiteLevel | None = None,
+        context: bool = False,
         graph: str | None = None,
         limit: int | None = None,
-    ) -> Results[Referrer]:
+    ) -> Results[Referrer | ReferrerInContext]:
         """Every link from outside into any page of a host, a domain or an entity."""
         return self._ask("referrers", locals())
 
@@ -189,7 +191,13 @@ class Queries:
 
     @_query
     def context(
-        self, url: str, *, source: str | None = None, graph: str | None = None, limit: int | None = None
+        self,
+        url: str,
+        *,
+        source: str | None = None,
+        external: bool = False,
+        graph: str | None = None,
+        limit: int | None = None,
     ) -> Results[Context]:
         """The text around the links to a page, best-ranked linking page first."""
         refuse_shadowing()  # Its rows are made by a worker process.
@@ -221,6 +229,34 @@ class Queries:
     ) -> Results[Community | Member]:
         """Groups of hosts that link mostly to each other, largest first."""
         return self._ask("communities", locals())
+
+    @_query
+    def map(
+        self,
+        *,
+        level: SiteLevel = "host",
+        within: str | None = None,
+        top: int = DEFAULT_NODES,
+        fetched: bool = True,
+        graph: str | None = None,
+        limit: int | None = None,
+    ) -> Results[Place]:
+        """The best-ranked sites, laid out by the links between them."""
+        return self._ask("map", locals())
+
+    @_query
+    def between(
+        self,
+        *,
+        level: SiteLevel = "host",
+        within: str | None = None,
+        top: int = DEFAULT_NODES,
+        fetched: bool = True,
+        graph: str | None = None,
+        limit: int | None = None,
+    ) -> Results[Between]:
+        """The edges between the best-ranked sites, with their numbers of links."""
+        return self._ask("between", locals())
 
     @_query
     def similar(

@@ -1,0 +1,1 @@
+"""The explorer's views: what each asks, and the template that shows it."""
