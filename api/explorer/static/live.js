@@ -3,13 +3,14 @@ const EVERY_MS = 2000;
 const PATIENCE_MS = 15000;
 const shown = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
 
-const edited = [];
-addEventListener("input", (event) => edited.includes(event.target) || edited.push(event.target));
+// A box that was ticked and cleared again must not hold its list still.
+const edited = new Set();
+addEventListener("input", ({ target }) => target.type === "checkbox" || edited.add(target));
 
 function isInUse(part) {
   const selection = getSelection();
   const isSelected = !selection.isCollapsed && part.contains(selection.anchorNode);
-  return isSelected || part.querySelector("input:checked") || edited.some((field) => part.contains(field));
+  return isSelected || part.querySelector("input:checked") || [...edited].some((field) => part.contains(field));
 }
 
 async function update() {
@@ -17,7 +18,7 @@ async function update() {
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   const outline = (page) => page.querySelector("main").dataset.view + Boolean(page.getElementById("standing"));
-  if (outline(fresh) !== outline(document) && !edited.length && !document.querySelector("[role=alert]")) return location.reload();
+  if (outline(fresh) !== outline(document) && !edited.size && !document.querySelector("[role=alert]")) return location.reload();
   for (const part of fresh.querySelectorAll("[data-live]:not([data-live] *)")) {
     const old = document.getElementById(part.id);
     if (old && shown.get(part.id) !== part.outerHTML && !isInUse(old)) {
