@@ -1,1 +1,1 @@
-"""The explorer: the queries' answers as pages for people, rendered on the server and free of scripts."""
+"""The explorer: the queries' answers as pages for people, rendered on the server."""

@@ -116,6 +116,10 @@ class Service:
             refuse_demo(self.workspace)
 
     @property
+    def has_repository(self) -> bool:
+        return (self.workspace / "repository").is_dir()
+
+    @property
     def is_starting(self) -> bool:
         """A run has been asked for, and has not yet begun."""
         return not self._paused and (self._crawl_at == 0 or self._is_opening) and self._crawl is None
@@ -266,7 +270,7 @@ class Service:
             self._stop_crawl()
 
     def _check_refresh(self) -> None:
-        if self._refresh_every_s is None or self._owes_round or not (self.workspace / "repository").is_dir():
+        if self._refresh_every_s is None or self._owes_round or not self.has_repository:
             return
         if self._clock.has_run(self._refresh_every_s):
             self._owes_round = True

@@ -93,7 +93,7 @@ async def _go_on(screen: Screen, typed: Mapping[str, str]) -> list[str]:
     if standing.is_elsewhere:
         raise ProblemError("runs_elsewhere", 409)
     choices, seeds = _chosen(typed), await asyncio.to_thread(_seeds, typed)
-    if not seeds.rows and (action == "add" or not (service.workspace / "repository").is_dir()):
+    if not seeds.rows and (action == "add" or not service.has_repository):
         raise ProblemError("no_seeds")
     if standing.phase == "budget" and action != "refresh":
         spent = await asyncio.to_thread(_choices, service)

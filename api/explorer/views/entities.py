@@ -43,7 +43,7 @@ async def save(screen: Screen) -> web.Response:
         return _render(screen, cells, edited, typed["version"], ProblemError("row_without_address"))
     except ProblemError as problem:
         return _render(screen, cells, edited, typed.get("version", ""), problem)
-    if not (service.workspace / "repository").is_dir():
+    if not service.has_repository:
         return redirect(screen.here(saved="only"))
     service.request_build()
     return redirect(screen.here(saved=1))

@@ -1,5 +1,6 @@
 """The leading sites together: as a map, and as a matrix."""
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import Any
 from urllib.parse import quote_plus
@@ -13,7 +14,7 @@ from api.explorer.map_drawing import MAX_EDGES, MapDrawing
 from api.explorer.rendering import attachment, draw_map, render_large
 from api.explorer.screen import Listing, Screen
 from api.explorer.views.levels import chosen_level
-from api.queries.maps import DEFAULT_NODES, MAX_NODES
+from api.queries.maps import DEFAULT_NODES, MAX_NODES, Between
 from crawler.common.text import printable
 from crawler.common.threads import on_own_thread
 from graphbuild.analysis.matrix import matrix_lines
@@ -65,18 +66,17 @@ async def matrix(screen: Screen) -> web.Response:
 
 def _cells(screen: Screen, leaders: Listing, edges: Listing) -> list[Markup]:
     """Each row's. A template would take a second for 40,000, so each name is escaped here, and only once."""
-    places = {row.id: place for place, row in enumerate(leaders.rows)}
     names, level = list(map(name_of, leaders.rows)), edges.values["level"]
     labels = [str(escape(printable(name))) for name in names]
     targets = [str(escape(screen.link("/links", url=name, level=level))) for name in names]
     sources = [quote_plus(name) for name in names]
     largest = max((edge.links for edge in edges.rows), default=1)
+    places = range(len(names))
     rows = [['<td class="own"></td>' if to == of else "<td></td>" for to in places] for of in places]
-    for edge in edges.rows:
-        row, column = places[edge.source_id], places[edge.target_id]
+    for row, column, links in _placed(leaders, edges.rows):
         link = f'href="{targets[column]}&amp;source={sources[row]}" title="{labels[row]} → {labels[column]}"'
-        heat = int(2.99 * sqrt(edge.links / largest))
-        rows[row][column] = f'<td class="heat{heat}"><a {link}>{edge.links:,}</a></td>'
+        heat = int(2.99 * sqrt(links / largest))
+        rows[row][column] = f'<td class="heat{heat}"><a {link}>{links:,}</a></td>'
     return [Markup("".join(row)) for row in rows]
 
 
@@ -85,17 +85,20 @@ async def matrix_file(screen: Screen) -> web.Response:
     values = await _selection(screen, MAX_NODES)
     if (leaders := await _leaders(screen, values)).problem:
         raise leaders.problem
-    places = {row.id: place for place, row in enumerate(leaders.rows)}
     names = list(map(name_of, leaders.rows))
     edges = await screen.rows("between", **values)
 
     def write() -> bytes:
-        cells = np.array(
-            [(places[e.source_id], places[e.target_id], e.links) for e in edges], np.int64
-        ).reshape(-1, 3)
+        cells = np.array(_placed(leaders, edges), np.int64).reshape(-1, 3)
         return "".join(matrix_lines(names, cells)).encode()
 
     return attachment(await on_own_thread(write), "text/csv; charset=utf-8", "matrix.csv")
+
+
+def _placed(leaders: Listing, edges: Sequence[Between]) -> list[tuple[int, int, int]]:
+    """Each edge's row and column in the matrix, and its links."""
+    places = {row.id: place for place, row in enumerate(leaders.rows)}
+    return [(places[edge.source_id], places[edge.target_id], edge.links) for edge in edges]
 
 
 async def _leaders(screen: Screen, values: dict[str, Any]) -> Listing:
